@@ -1,0 +1,1 @@
+"""Keyphrases of long scientific documents."""

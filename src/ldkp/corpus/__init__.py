@@ -1,0 +1,1 @@
+"""Building a corpus: matching, cleaning, tagging, splits and statistics."""

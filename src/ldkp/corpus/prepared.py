@@ -1,0 +1,95 @@
+"""A corpus as stages use it: cleaned documents in shards, whatever form they came in."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+import orjson
+import zstandard
+
+from ldkp.documents import Document, Section
+from ldkp.stages.outputs import Output
+
+INDEX = "shards.json"
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Some consecutive documents of a corpus: the work of one task."""
+
+    output: Output
+    file: str
+    size: int
+    fingerprint: str
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __iter__(self) -> Iterator[Document]:
+        with zstandard.open(self.output.path(self.file), "rt", encoding="utf-8") as lines:
+            yield from map(_document, lines)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Documents that stream from disk, any number of times."""
+
+    name: str
+    output: Output
+
+    @cached_property
+    def shards(self) -> list[Shard]:
+        index = json.loads(self.output.path(INDEX).read_bytes())
+        return [Shard(self.output, **entry) for entry in index]
+
+    @property
+    def fingerprint(self) -> str:
+        return self.output.fingerprint
+
+    def __len__(self) -> int:
+        return sum(map(len, self.shards))
+
+    def __iter__(self) -> Iterator[Document]:
+        for shard in self.shards:
+            yield from shard
+
+
+def write_shards(folder: Path, documents: Iterable[Document]) -> int:
+    """Write documents as a `Corpus` reads them, and return how many there were."""
+    index: list[dict[str, Any]] = []
+    rows = map(_row, documents)
+    for number in count():
+        # Small corpora still fill every core, and large ones need few tasks.
+        lines = list(islice(rows, min(2000, 25 << (number // 12))))
+        if not lines:
+            break
+        file = f"{number:05}.jsonl.zst"
+        content = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(b"".join(lines))
+        (folder / file).write_bytes(content)
+        fingerprint = hashlib.sha256(content).hexdigest()
+        index.append({"file": file, "size": len(lines), "fingerprint": fingerprint})
+    (folder / INDEX).write_text(json.dumps(index))
+    return sum(entry["size"] for entry in index)
+
+
+def _row(document: Document) -> bytes:
+    row = {field.name: getattr(document, field.name) for field in fields(document)}
+    return orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _document(line: str) -> Document:
+    row = orjson.loads(line)
+    return Document(
+        row["id"],
+        row["title"],
+        row["abstract"],
+        tuple(Section(**section) for section in row["sections"]),
+        tuple(row["keyphrases"]),
+        tuple(map(tuple, row["keyphrase_stems"])),
+        tuple(row["fields_of_study"]),
+    )

@@ -1,0 +1,1 @@
+"""Keyphrase extraction methods, behind one protocol."""

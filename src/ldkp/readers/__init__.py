@@ -1,0 +1,1 @@
+"""Files to documents, keyphrase records and predictions: one module a format."""

@@ -1,0 +1,1 @@
+"""Stages: functions from files to files, cached by their manifests."""

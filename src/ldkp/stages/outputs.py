@@ -1,0 +1,106 @@
+"""A stage's finished output: its files, and the manifest that is written after them."""
+
+import hashlib
+import json
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fsspec.core import url_to_fs
+
+from ldkp.errors import check_format
+from ldkp.home import cache_folder
+from ldkp.stages.sources import is_url
+from ldkp.stages.stage import Counts, Stage, digest
+
+# Hidden, so that tools which load every file of a folder pass it over.
+MANIFEST = ".ldkp-manifest.json"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Output:
+    """A folder that a stage finished, on this machine or at an fsspec URL."""
+
+    location: str
+    # Of the files' content, so a stage that is redone to the same result invalidates nothing.
+    fingerprint: str
+    counts: Counts = field(default_factory=dict)
+    # What the stage took when it ran.
+    seconds: float = 0.0
+    reused: bool = False
+
+    def path(self, name: str = "") -> Path:
+        """One file, one subfolder or the whole output on this machine, fetched if it is remote."""
+        if not is_url(self.location):
+            return Path(self.location, name)
+        mirror = cache_folder("mirror") / self.fingerprint
+        files, root = url_to_fs(self.location)
+        if not (mirror / name).is_file():
+            for remote in files.find(f"{root}/{name}".rstrip("/")):
+                local = mirror / remote.removeprefix(root).lstrip("/")
+                if not local.exists():
+                    local.parent.mkdir(parents=True, exist_ok=True)
+                    partial = mirror.with_name(uuid.uuid4().hex)
+                    files.get_file(remote, str(partial))
+                    partial.replace(local)
+        return mirror / name
+
+
+def write_manifest(folder: Path, stage: Stage, counts: Counts, seconds: float) -> dict[str, Any]:
+    files = {
+        path.relative_to(folder).as_posix(): {
+            "size": path.stat().st_size,
+            "mtime": path.stat().st_mtime,
+            "sha256": _sha256(path),
+        }
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and path.name != MANIFEST
+    }
+    manifest = {
+        "format": FORMAT,
+        **stage.recipe,
+        "key": stage.key,
+        "counts": dict(counts),
+        "seconds": seconds,
+        "fingerprint": digest({name: file["sha256"] for name, file in files.items()}),
+        "files": files,
+    }
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+    return manifest
+
+
+def read_manifest(location: str) -> dict[str, Any] | None:
+    files, root = url_to_fs(location)
+    try:
+        manifest = json.loads(files.cat_file(f"{root}/{MANIFEST}"))
+    except (FileNotFoundError, NotADirectoryError, json.JSONDecodeError):
+        return None
+    check_format(manifest.get("format"), FORMAT, location)
+    return manifest
+
+
+def is_intact(location: str, manifest: dict[str, Any]) -> bool:
+    """Whether every file is still as the manifest describes it."""
+    files, root = url_to_fs(location)
+    files.invalidate_cache()
+    found = files.find(root, detail=True)
+    for name, written in manifest["files"].items():
+        info = found.get(f"{root}/{name}")
+        if info is None or info["size"] != written["size"]:
+            return False
+        touched = not is_url(location) and info["mtime"] != written["mtime"]
+        if touched and _sha256(Path(root, name)) != written["sha256"]:
+            return False
+    return True
+
+
+def as_output(location: str, manifest: dict[str, Any], reused: bool) -> Output:
+    counts, seconds = manifest["counts"], manifest["seconds"]
+    return Output(location, manifest["fingerprint"], counts, seconds, reused)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

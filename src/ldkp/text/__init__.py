@@ -1,0 +1,1 @@
+"""Words and stems, defined once for tagging, statistics, methods and scoring."""

@@ -1,0 +1,38 @@
+"""Scoring words: what makes two phrases the same, and a phrase present in a document."""
+
+import re
+import unicodedata
+
+from ldkp.documents import Document
+from ldkp.text.stemmer import stem
+
+WORD = re.compile(r"[^\W_]+")
+
+
+def words(text: str) -> list[str]:
+    """Lower-cased runs of letters and digits."""
+    return WORD.findall(unicodedata.normalize("NFC", text).lower())
+
+
+def phrase_key(phrase: str) -> str:
+    """The phrase's stems, joined by spaces. Phrases with equal keys are the same keyphrase."""
+    return " ".join(map(stem, words(phrase)))
+
+
+def reference_keys(document: Document) -> list[tuple[str, ...]]:
+    """The accepted keys of each distinct reference keyphrase."""
+    references: list[tuple[str, ...]] = [(phrase_key(phrase),) for phrase in document.keyphrases]
+    references += [
+        tuple(" ".join(words(form)) for form in forms) for forms in document.keyphrase_stems
+    ]
+    return [keys for keys in dict.fromkeys(references) if any(keys)]
+
+
+class StemmedText:
+    """Tells whether a phrase key is present. A phrase does not run from one part into the next."""
+
+    def __init__(self, document: Document) -> None:
+        self._stems = " " + " | ".join(phrase_key(text) for _, text in document.parts) + " "
+
+    def __contains__(self, key: str) -> bool:
+        return bool(key) and f" {key} " in self._stems
