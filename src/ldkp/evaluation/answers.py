@@ -1,0 +1,96 @@
+"""What scoring needs of a document, so that it is stemmed once for any number of methods."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import orjson
+import zstandard
+
+from ldkp.documents import Document
+from ldkp.text.words import StemmedText, reference_keys
+
+# Roughly what a model with 512 sub-words, and one with 4,096, can read.
+EARLY_WORDS, MIDDLE_WORDS = 400, 3000
+TITLE, ABSTRACT, EARLY, MIDDLE, LATE, ABSENT = PLACES = (
+    "title",
+    "abstract",
+    f"body, to word {EARLY_WORDS:,}",
+    f"body, to word {MIDDLE_WORDS:,}",
+    "body, later",
+    "absent",
+)
+
+
+class StoredText(StemmedText):
+    """A `StemmedText` that can be written out, and tells where a phrase first occurs."""
+
+    def __init__(self, source: Document | str) -> None:
+        if isinstance(source, Document):
+            super().__init__(source)
+        else:
+            self._stems = source
+
+    def __str__(self) -> str:
+        return self._stems
+
+    def start(self, key: str) -> int:
+        return self._stems.index(f" {key} ")
+
+    def count_before(self, end: int | None = None) -> tuple[int, int]:
+        """How many whole parts, and how many words, stand before a `start`."""
+        stems = self._stems[:end].split()
+        parts = stems.count("|")
+        return parts, len(stems) - parts
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A document's distinct references, and the text in which phrases are present or absent."""
+
+    id: str
+    # The accepted keys of each reference.
+    references: list[tuple[str, ...]]
+    # Where each reference first occurs: one of PLACES.
+    places: list[str]
+    words: int
+    fields_of_study: tuple[str, ...]
+    text: StoredText
+
+    @classmethod
+    def of(cls, document: Document) -> "Answers":
+        text = StoredText(document)
+        references = reference_keys(document)
+        places = [_place(forms, text, document) for forms in references]
+        _, words = text.count_before()
+        return cls(document.id, references, places, words, document.fields_of_study, text)
+
+
+def _place(forms: tuple[str, ...], text: StoredText, document: Document) -> str:
+    starts = [text.start(key) for key in forms if key in text]
+    if not starts:
+        return ABSENT
+    part, word = text.count_before(min(starts))
+    kind, _ = document.parts[part]
+    if kind in (TITLE, ABSTRACT):
+        return kind
+    return EARLY if word < EARLY_WORDS else MIDDLE if word < MIDDLE_WORDS else LATE
+
+
+def write_answers(path: Path, answers: Iterable[Answers]) -> int:
+    """Write what `read_answers` reads, and return the number of documents."""
+    documents = 0
+    with zstandard.open(path, "wb", cctx=zstandard.ZstdCompressor(level=1)) as file:
+        for document in answers:
+            file.write(orjson.dumps(document, default=str, option=orjson.OPT_APPEND_NEWLINE))
+            documents += 1
+    return documents
+
+
+def read_answers(path: Path) -> Iterator[Answers]:
+    with zstandard.open(path, "rt", encoding="utf-8") as lines:
+        for row in map(orjson.loads, lines):
+            row["references"] = [tuple(forms) for forms in row["references"]]
+            row["fields_of_study"] = tuple(row["fields_of_study"])
+            row["text"] = StoredText(row["text"])
+            yield Answers(**row)
