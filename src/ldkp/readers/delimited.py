@@ -1,0 +1,81 @@
+"""Rows of a CSV or TSV file, as spreadsheets save it."""
+
+import csv
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from ldkp.errors import LdkpError
+from ldkp.readers import limits
+from ldkp.readers.row import OnBadRow, Row, column_name
+
+_SEPARATORS = ",;\t|"
+# Titles and notes above a table take fewer lines than this.
+_HEADER_WITHIN = 30
+_HEADER_CHARACTERS = 20_000
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_CHARACTERS))
+
+
+def delimited_rows(
+    name: str, lines: Iterator[str], number: int, columns: Collection[str], on_bad_row: OnBadRow
+) -> Iterator[Row]:
+    """The rows under the header. `lines` start at line `number` of the file."""
+    head = list(islice(lines, _HEADER_WITHIN))
+    above, separator = _find_header(name, head, columns)
+    records = _records(name, chain(head[above:], lines), number + above, separator)
+    line, header = next(records)
+    names = [column_name(cell) for cell in header]
+    for column in columns:
+        if names.count(column) > 1:
+            raise LdkpError(f"{name}, line {line}: two columns are named `{column}`")
+    for line, cells in records:
+        if any(map(str.strip, cells[len(names) :])):
+            problem = f"{len(cells)} cells under {len(names)} columns"
+            advice = f"Put quotes around a value that holds {separator!r}."
+            on_bad_row(LdkpError(f"{name}, line {line}: {problem}. {advice}"))
+        elif cells != header:
+            cells += [""] * (len(names) - len(cells))
+            yield Row(name, line, dict(zip(names, cells, strict=False)))
+
+
+def header_columns(line: str, columns: Collection[str]) -> tuple[int, str]:
+    """How many of `columns` a line names, under the separator that gives the most."""
+
+    def known(separator: str) -> int:
+        cells = next(csv.reader([line[:_HEADER_CHARACTERS]], **_dialect(separator)), [])
+        return len({column_name(cell) for cell in cells if len(cell) < 100} & set(columns))
+
+    separator = max(_SEPARATORS, key=known)
+    return known(separator), separator
+
+
+def _find_header(name: str, head: list[str], columns: Collection[str]) -> tuple[int, str]:
+    found = [header_columns(line, columns) for line in head]
+    best = max(range(len(head)), key=lambda index: found[index][0])
+    if not found[best][0]:
+        raise LdkpError(
+            f"{name}: neither JSON, Parquet nor a table with a header. "
+            f"Expected columns such as {', '.join(islice(columns, 8))}."
+        )
+    return best, found[best][1]
+
+
+def _dialect(separator: str) -> dict[str, Any]:
+    return {"delimiter": separator, "skipinitialspace": True}
+
+
+def _records(
+    name: str, lines: Iterable[str], start: int, separator: str
+) -> Iterator[tuple[int, list[str]]]:
+    # Without `strict`, a stray quote would swallow the rows after it.
+    reader = csv.reader(lines, strict=True, **_dialect(separator))
+    line = start
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield line, cells
+            line = start + reader.line_num
+    except csv.Error as error:
+        cause = "a cell is too long" if "limit" in str(error) else "a stray or unclosed quote"
+        raise LdkpError(f"{name}, line {line}: {cause} ({error})") from None

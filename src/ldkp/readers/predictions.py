@@ -1,0 +1,116 @@
+"""Predictions as JSON Lines: ours, and anyone's."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, islice
+from typing import IO, Any
+
+import orjson
+
+from ldkp.documents import Keyphrase, Prediction
+from ldkp.errors import check_format
+from ldkp.readers.keyphrase_cells import as_list, separator_of
+from ldkp.readers.row import ID_COLUMNS, Row, column_name
+from ldkp.readers.rows import read_rows
+from ldkp.stages.sources import Source
+
+FORMAT = 1
+_LISTS = ("keyphrases", "keywords", "predictions", "phrases")
+# A table may instead have a row for each phrase, as `ldkp extract --csv` writes it.
+_PHRASES = ("phrase", "keyphrase")
+
+
+def write_predictions(stream: IO[bytes], predictions: Iterable[Prediction]) -> int:
+    """Write a line for each prediction, and return how many there were."""
+    count = 0
+    for prediction in predictions:
+        stream.write(orjson.dumps(_as_row(prediction), option=orjson.OPT_APPEND_NEWLINE))
+        count += 1
+    return count
+
+
+def read_predictions(source: Source, encoding: str = "utf-8") -> Iterator[Prediction]:
+    """A file's predictions in their order, repeated ids included.
+
+    A row without `chosen` stands by its whole list.
+    """
+    rows = read_rows(source, encoding, ("id", *_LISTS, *_PHRASES, *ID_COLUMNS))
+    sample = list(islice(rows, 200))
+    rows = chain(sample, rows)
+    if sample and sample[0].has(*_PHRASES) and not sample[0].has(*_LISTS):
+        for id, group in groupby(rows, _id):
+            phrases = tuple(_phrase_rows(list(group)))
+            yield Prediction(id, phrases, chosen=len(phrases))
+    else:
+        separator = separator_of(row.get(*_LISTS) for row in sample)
+        yield from (_prediction(row, separator) for row in rows)
+
+
+def _as_row(prediction: Prediction) -> dict[str, Any]:
+    phrases = [
+        {"phrase": keyphrase.phrase, "score": float(keyphrase.score)}
+        | ({"offsets": keyphrase.offsets} if keyphrase.offsets else {})
+        | ({"absent": True} if keyphrase.absent else {})
+        for keyphrase in prediction.keyphrases
+    ]
+    optional = {"candidates": prediction.candidates, "error": prediction.error}
+    return (
+        {"id": prediction.id, "keyphrases": phrases, "chosen": prediction.chosen}
+        | {name: value for name, value in optional.items() if value is not None}
+        | {"format": FORMAT}
+    )
+
+
+def _id(row: Row) -> str:
+    if id := row.text(*ID_COLUMNS):
+        return id
+    raise row.error("a prediction needs an `id`")
+
+
+def _prediction(row: Row, separator: str | None) -> Prediction:
+    if row.text("format").isdigit():
+        check_format(int(row.text("format")), FORMAT, row.file)
+    if not row.has(*_LISTS):
+        raise row.error("a prediction needs `keyphrases`")
+    items = [item for item in as_list(row.get(*_LISTS), separator) if item is not None]
+    try:
+        found = (_keyphrase(item, rank) for rank, item in enumerate(items, 1))
+        phrases = tuple(keyphrase for keyphrase in found if keyphrase.phrase)
+    except (KeyError, TypeError, ValueError):
+        raise row.error(
+            "each of `keyphrases` must be a string, or have `phrase` and a numeric `score`"
+        ) from None
+    chosen = _count(row, "chosen") if row.has("chosen") else len(phrases)
+    error = row.text("error") or None
+    return Prediction(_id(row), phrases, _count(row, "candidates"), chosen, error)
+
+
+def _keyphrase(item: Any, rank: int) -> Keyphrase:
+    if isinstance(item, list | tuple):
+        # Most libraries return (phrase, score) pairs.
+        item = dict(zip(("phrase", "score"), item, strict=True))
+    if not isinstance(item, dict):
+        return Keyphrase(str(item).strip(), 1 / rank)
+    item = {column_name(key): value for key, value in item.items()}
+    if isinstance(item["phrase"], list | dict):
+        raise TypeError
+    return Keyphrase(
+        "" if item["phrase"] is None else str(item["phrase"]).strip(),
+        1 / rank if item.get("score") in (None, "") else float(item["score"]),
+        tuple((int(start), int(end)) for start, end in item.get("offsets") or ()),
+        bool(item.get("absent")),
+    )
+
+
+def _phrase_rows(rows: list[Row]) -> Iterator[Keyphrase]:
+    rows = sorted(rows, key=lambda row: _count(row, "rank") or 0)
+    for rank, row in enumerate(rows, 1):
+        if phrase := row.text(*_PHRASES):
+            yield Keyphrase(phrase, 1 / rank)
+
+
+def _count(row: Row, name: str) -> int | None:
+    if not (text := row.text(name)):
+        return None
+    if not text.isdecimal():
+        raise row.error(f"`{name}` must be a whole number, not {text[:40]!r}")
+    return int(text)

@@ -1,0 +1,79 @@
+"""Rows of CSV, TSV, JSON Lines, JSON and Parquet files. The content tells the format."""
+
+import io
+from collections.abc import Collection, Iterator
+from itertools import chain
+
+from ldkp.errors import LdkpError
+from ldkp.readers.delimited import delimited_rows
+from ldkp.readers.json_rows import json_rows
+from ldkp.readers.row import OnBadRow, Row, column_name, refuse
+from ldkp.readers.streams import open_members, open_stored, plain_name
+from ldkp.readers.text import Text
+from ldkp.stages.sources import Source
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+PARQUET_MAGIC = b"PAR1"
+_COLUMNS = ("id", "title", "abstract", "text", "keyphrases", "keywords")
+
+
+def read_rows(
+    source: Source,
+    encoding: str = "utf-8",
+    columns: Collection[str] = _COLUMNS,
+    on_bad_row: OnBadRow = refuse,
+) -> Iterator[Row]:
+    """A file's rows, without the blank ones.
+
+    `columns` are the names that the caller knows: the line with most of them is a table's header.
+    """
+    for name, stream in open_members(source):
+        yield from member_rows(source, name, stream, encoding, columns, on_bad_row)
+
+
+def member_rows(
+    source: Source,
+    name: str,
+    stream: io.BufferedReader,
+    encoding: str,
+    columns: Collection[str],
+    on_bad_row: OnBadRow = refuse,
+) -> Iterator[Row]:
+    """The rows of one of `open_members(source)`."""
+    if stream.peek(4).startswith(PARQUET_MAGIC):
+        yield from _parquet_rows(source)
+        return
+    text = Text(name, stream, encoding)
+    blank = 0
+    while (first := text.line()).isspace():
+        blank += 1
+    if not first:
+        return
+    suffix = plain_name(name).suffix.lower()
+    opens_json = first.lstrip().startswith(("{", "[")) and suffix not in TABLE_SUFFIXES
+    if opens_json or suffix in JSON_SUFFIXES:
+        yield from json_rows(text, first, blank + 1, on_bad_row)
+    else:
+        yield from delimited_rows(name, chain([first], text), blank + 1, columns, on_bad_row)
+
+
+def _parquet_rows(source: Source) -> Iterator[Row]:
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
+    with open_stored(source) as file:
+        try:
+            table = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+            names = [column_name(name) for name in table.schema_arrow.names]
+            # Small batches, since a row may be a whole paper.
+            batches = table.iter_batches(batch_size=64, use_threads=False)
+            rows = chain.from_iterable(
+                zip(*(column.to_pylist() for column in batch), strict=True) for batch in batches
+            )
+            for number, cells in enumerate(rows, 1):
+                if any(cell is not None for cell in cells):
+                    yield Row(source.location, number, dict(zip(names, cells, strict=True)))
+        except (pyarrow.ArrowException, OSError) as error:
+            problem = f"truncated, compressed or damaged Parquet ({error})"
+            raise LdkpError(f"{source.location}: {problem}") from error

@@ -1,0 +1,60 @@
+"""Bytes to text, in the encoding that the user names."""
+
+import codecs
+import io
+from collections.abc import Callable, Iterator
+from typing import IO
+
+from ldkp.errors import LdkpError
+from ldkp.readers import limits
+from ldkp.readers.streams import too_long
+
+
+class Text:
+    """A file's text, without its byte-order mark and with every line end as a line feed."""
+
+    def __init__(self, name: str, stream: IO[bytes], encoding: str) -> None:
+        self.name, self._encoding = name, encoding
+        try:
+            codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+            self._text = io.TextIOWrapper(stream, codec)
+        except LookupError:
+            raise LdkpError(f"--encoding {encoding}: no such text encoding") from None
+        self._lines = 0
+
+    def __iter__(self) -> Iterator[str]:
+        while line := self.line():
+            if len(line) > limits.LINE_BYTES:
+                raise too_long(f"{self.name}, line {self._lines + 1}")
+            yield line
+
+    def line(self) -> str:
+        """The next line, cut off once it passes the limit."""
+        line = self._decode(self._text.readline, limits.LINE_BYTES + 1)
+        self._lines += line.endswith("\n")
+        return line
+
+    def read(self, size: int) -> str:
+        text = self._decode(self._text.read, size)
+        self._lines += text.count("\n")
+        return text
+
+    def _decode(self, read: Callable[[int], str], size: int) -> str:
+        try:
+            text = read(size)
+        except UnicodeDecodeError as error:
+            line = self._lines + error.object.count(b"\n", 0, error.start) + 1
+            place = f"{self.name}, line {line}" if read == self._text.readline else self.name
+            raise self._misread(place) from None
+        except UnicodeError:
+            raise self._misread(self.name) from None
+        # UTF-16 without a byte-order mark is valid UTF-8, full of these.
+        if not self._lines and "\0" in text[:4]:
+            raise self._misread(self.name)
+        return text
+
+    def _misread(self, place: str) -> LdkpError:
+        return LdkpError(
+            f"{place}: not {self._encoding.upper()} text. Name the file's encoding with "
+            "--encoding, such as `--encoding cp1252` or `--encoding utf-16`."
+        )
