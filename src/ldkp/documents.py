@@ -10,6 +10,8 @@ PART_SEPARATOR = "\n\n"
 class Section:
     heading: str
     text: str
+    # A published corpus's own tags: B, I or O for each white-space token of `text`.
+    tags: str = ""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Document:
     # References that were published stemmed: the accepted forms of each.
     keyphrase_stems: tuple[tuple[str, ...], ...] = ()
     fields_of_study: tuple[str, ...] = ()
+    title_tags: str = ""
+    abstract_tags: str = ""
 
     @cached_property
     def parts(self) -> tuple[tuple[str, str], ...]:

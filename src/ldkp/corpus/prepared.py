@@ -14,8 +14,10 @@ import zstandard
 
 from ldkp.documents import Document, Section
 from ldkp.stages.outputs import Output
+from ldkp.stages.stage import digest
 
 INDEX = "shards.json"
+NAME = "name.txt"
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Corpus:
 
     @property
     def fingerprint(self) -> str:
-        return self.output.fingerprint
+        return digest(self.shards)
 
     def __len__(self) -> int:
         return sum(map(len, self.shards))
@@ -59,7 +61,7 @@ class Corpus:
             yield from shard
 
 
-def write_shards(folder: Path, documents: Iterable[Document]) -> int:
+def write_shards(folder: Path, documents: Iterable[Document], name: str = "") -> int:
     """Write documents as a `Corpus` reads them, and return how many there were."""
     index: list[dict[str, Any]] = []
     rows = map(_row, documents)
@@ -73,6 +75,7 @@ def write_shards(folder: Path, documents: Iterable[Document]) -> int:
         (folder / file).write_bytes(content)
         fingerprint = hashlib.sha256(content).hexdigest()
         index.append({"file": file, "size": len(lines), "fingerprint": fingerprint})
+    (folder / NAME).write_text(name, encoding="utf-8")
     (folder / INDEX).write_text(json.dumps(index))
     return sum(entry["size"] for entry in index)
 
@@ -92,4 +95,6 @@ def _document(line: str) -> Document:
         tuple(row["keyphrases"]),
         tuple(map(tuple, row["keyphrase_stems"])),
         tuple(row["fields_of_study"]),
+        row["title_tags"],
+        row["abstract_tags"],
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Literal, cast
 
+from ldkp.errors import LdkpError
 from ldkp.extractors.protocol import Family
 
 
@@ -40,3 +41,15 @@ METHODS = {
         Method("ranker", "Ranker", "ldkp.extractors.ranker.family", "keyphrases"),
     )
 }
+
+
+def find_method(name: str) -> Method:
+    """A method of the table, or a user's own as `package.module:Name` or `file.py:Name`."""
+    if ":" in name:
+        return Method(name, name.rpartition(":")[2], "ldkp.extractors.plugins")
+    if method := METHODS.get(name.lower().replace("-", "")):
+        return method
+    raise LdkpError(
+        f"unknown method {name!r}. Choose from {', '.join(METHODS)}, or name your own as "
+        "file.py:Class."
+    )

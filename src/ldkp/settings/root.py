@@ -37,6 +37,8 @@ class Settings(Group):
     """A trained Longformer whose span probabilities the ranker adds to its features."""
     device: Literal["auto", "cpu", "cuda", "mps", "gpu"] = "auto"
     """Where the neural tagger runs. `gpu` takes CUDA or MPS, and fails without one."""
+    overlap: Literal["remove", "keep"] = "remove"
+    """Whether a benchmark trains without the papers that are also among its test papers."""
     encoding: str = "utf-8"
     """The text encoding of input files."""
     limit: PaperLimits = Field(default_factory=PaperLimits)
@@ -49,4 +51,7 @@ class Settings(Group):
     memory_gb: PositiveFloat = 3.0
     """The memory that a corpus build, or fitting, may fill with data before it spills to disk."""
     store: str | None = None
-    """A folder or fsspec URL for stage outputs and checkpoints. By default `$LDKP_HOME/store`."""
+    """A folder or fsspec URL for stage outputs and checkpoints. By default `$LDKP_STORE`, or else
+    `$LDKP_HOME/store`."""
+    dask: str | None = None
+    """Run shards on Dask: a scheduler's address, such as tcp://scheduler:8786, or `local`."""

@@ -9,9 +9,9 @@ from typing import Any
 
 from fsspec.core import url_to_fs
 
-from ldkp.errors import check_format
+from ldkp.errors import LdkpError, check_format
 from ldkp.home import cache_folder
-from ldkp.stages.sources import is_url
+from ldkp.stages.sources import absolute, is_url
 from ldkp.stages.stage import Counts, Stage, digest
 
 # Hidden, so that tools which load every file of a folder pass it over.
@@ -99,6 +99,19 @@ def is_intact(location: str, manifest: dict[str, Any]) -> bool:
 def as_output(location: str, manifest: dict[str, Any], reused: bool) -> Output:
     counts, seconds = manifest["counts"], manifest["seconds"]
     return Output(location, manifest["fingerprint"], counts, seconds, reused)
+
+
+def open_output(location: str) -> Output:
+    """The finished output at a location that a user, or another flow, names."""
+    location = absolute(location)
+    manifest = read_manifest(location)
+    if manifest is None:
+        raise LdkpError(f"{location}: not the finished output of an ldkp stage")
+    if not is_intact(location, manifest):
+        raise LdkpError(
+            f"{location}: some files are missing, or have changed since ldkp wrote them"
+        )
+    return as_output(location, manifest, reused=True)
 
 
 def _sha256(path: Path) -> str:

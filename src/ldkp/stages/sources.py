@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from fsspec.core import url_to_fs
@@ -31,6 +31,13 @@ class Source:
 
 def is_url(location: str) -> bool:
     return "://" in location and not location.startswith("file://")
+
+
+def absolute(location: str) -> str:
+    """The location as a worker in another folder must be told it."""
+    if is_url(location):
+        return location.rstrip("/")
+    return str(Path(location.removeprefix("file://")).expanduser().resolve())
 
 
 def find_sources(locations: Iterable[str]) -> list[Source]:

@@ -38,6 +38,10 @@ class Stage:
         return digest(self.recipe)
 
     @property
+    def fingerprint(self) -> str:
+        return self.key
+
+    @property
     def title(self) -> str:
         return f"{self.name} {self.label}".strip()
 

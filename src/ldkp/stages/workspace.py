@@ -1,5 +1,6 @@
 """Where stages keep their outputs, and what runs their shards."""
 
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
@@ -8,7 +9,7 @@ from pathlib import Path
 from ldkp.home import home
 from ldkp.progress import progress
 from ldkp.stages.outputs import Output
-from ldkp.stages.sources import is_url
+from ldkp.stages.sources import absolute
 from ldkp.stages.stage import Stage
 from ldkp.stages.store import finished, run_stage
 
@@ -26,8 +27,7 @@ class Workspace:
     """Runs stages in this process and shards on a process pool. Flows run both as Prefect tasks."""
 
     def __init__(self, store: str | Path | None = None, workers: int | None = None) -> None:
-        store = str(store or home() / "store")
-        self.store = store if is_url(store) else str(Path(store).expanduser().resolve())
+        self.store = absolute(str(store or os.environ.get("LDKP_STORE") or home() / "store"))
         self.workers = workers or cores()
 
     def run(self, stage: Stage) -> Output:

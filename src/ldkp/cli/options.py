@@ -1,0 +1,44 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ldkp.settings.root import Settings
+
+# Options that are short for `--set NAME=VALUE`, on the commands that have them.
+SHORTHANDS = ("engine", "encoding", "protocol")
+
+
+def add_settings_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("settings (`ldkp settings` lists them)")
+    group.add_argument(
+        "--profile",
+        choices=("demo", "cpu", "gpu", "paper"),
+        help="demo: tiny; cpu: for a laptop; gpu: longformer-base-4096; paper: the paper's own "
+        "procedure",
+    )
+    group.add_argument("--config", metavar="FILE", help="a YAML file of settings")
+    group.add_argument(
+        "--set",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="one setting, such as limit.train=200 (repeats)",
+    )
+
+
+def overrides_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The settings that the user named, under dotted keys."""
+    from ldkp.settings.loading import read_overrides
+
+    named = {name: value for name in SHORTHANDS if (value := getattr(arguments, name, None))}
+    return read_overrides(arguments.config, arguments.set) | named
+
+
+def settings_from(arguments: argparse.Namespace) -> Settings:
+    from ldkp.settings.loading import profile_settings
+
+    return profile_settings(arguments.profile or "cpu", overrides_from(arguments))

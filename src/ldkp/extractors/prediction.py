@@ -1,0 +1,145 @@
+"""Running extractors over a corpus, shard by shard."""
+
+from __future__ import annotations
+
+import logging
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ldkp.documents import Document, Prediction
+from ldkp.errors import LdkpError
+from ldkp.extractors.methods import find_method
+from ldkp.extractors.models import Model, load_extractor
+from ldkp.extractors.protocol import Extractor
+from ldkp.progress import progress
+from ldkp.readers.predictions import write_predictions
+from ldkp.stages.outputs import Output
+from ldkp.stages.stage import Counts, Stage, digest
+
+if TYPE_CHECKING:
+    from ldkp.corpus.prepared import Corpus, Shard
+    from ldkp.settings.root import Settings
+    from ldkp.stages.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+PREDICTIONS = "predictions.jsonl"
+# Enough for F1@15, and for F1@O on papers with the longest lists of references.
+RANKED = 50
+# When this many papers in a row fail, the fault is the method's or the machine's.
+HOPELESS = 10
+LOADED_AT_MOST = 16
+_loaded: dict[str, Extractor] = {}
+
+
+@dataclass(frozen=True)
+class Contestant:
+    """A method, with its model if it has one."""
+
+    method: str
+    model: Model | None = None
+
+    @property
+    def neural(self) -> bool:
+        return bool(self.model and self.model.neural)
+
+
+def predict_one(extractor: Extractor, document: Document, top: int) -> Prediction:
+    """The document's prediction. A failure is recorded in it, unless it is the machine's."""
+    # No extractor can read the answers, whoever wrote it.
+    sections = tuple(replace(section, tags="") for section in document.sections)
+    blind = Document(document.id, document.title, document.abstract, sections)
+    try:
+        return replace(extractor.extract(blind, top), id=document.id)
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:
+        reason = str(error) if isinstance(error, LdkpError) else repr(error)
+        log.warning(f"{document.id}: {reason}")
+        return Prediction(document.id, error=reason)
+
+
+def predict(
+    corpus: Corpus,
+    contestants: Mapping[str, Contestant],
+    settings: Settings,
+    workspace: Workspace,
+    top: int = RANKED,
+) -> dict[str, Output]:
+    """For each label, an output that holds `predictions.jsonl` in the corpus's order."""
+    stages = plan_prediction(corpus, contestants, settings, top)
+    pooled = [label for label, contestant in contestants.items() if not contestant.neural]
+    # A shard's methods run in one process, which then analyses each paper once.
+    groups = list(zip(*(stages[label] for label in pooled), strict=True))
+    by_method = zip(*workspace.run_groups(groups), strict=True)
+    shards: dict[str, Sequence[Output]] = dict(zip(pooled, by_method, strict=False))
+    outputs = {}
+    for label in contestants:
+        # An encoder stays in this process: one copy of it fills the GPU, or every core.
+        parts = shards.get(label) or [
+            workspace.run(stage) for stage in progress(stages[label], label, len(corpus.shards))
+        ]
+        joined = workspace.run(Stage("predictions", 1, _join, {"parts": parts}, label=label))
+        outputs[label] = replace(
+            joined,
+            seconds=sum(part.counts["seconds"] for part in parts),
+            reused=all(part.reused for part in parts),
+        )
+    return outputs
+
+
+def plan_prediction(
+    corpus: Corpus, contestants: Mapping[str, Contestant], settings: Settings, top: int = RANKED
+) -> dict[str, list[Stage]]:
+    """For each label, a stage for each shard."""
+    stages = {}
+    for label, contestant in contestants.items():
+        method = find_method(contestant.method)
+        chosen = method.family.prediction_settings(method.name, settings)
+        inputs = {"contestant": contestant, "chosen": chosen, "top": top}
+        stages[label] = [
+            Stage("predict", 1, _write, {"shard": shard, **inputs}, {"settings": settings}, place)
+            for number, shard in enumerate(corpus.shards, 1)
+            for place in [f"{corpus.name} {number}/{len(corpus.shards)}"]
+        ]
+    return stages
+
+
+def _write(
+    folder: Path, shard: Shard, contestant: Contestant, chosen: Any, top: int, settings: Settings
+) -> Counts:
+    extractor = _extractor(contestant, chosen, settings)
+    start = time.perf_counter()
+    predictions = []
+    for document in shard:
+        predictions.append(predict_one(extractor, document, top))
+        if sum(bool(latest.error) for latest in predictions[-HOPELESS:]) == HOPELESS:
+            reason = predictions[-1].error
+            raise LdkpError(f"{contestant.method} failed on {HOPELESS} papers in a row: {reason}")
+    seconds = time.perf_counter() - start
+    with (folder / PREDICTIONS).open("w", encoding="utf-8") as stream:
+        write_predictions(stream, predictions)
+    failed = sum(bool(prediction.error) for prediction in predictions)
+    return {"rows_out": len(predictions), "failed": failed, "seconds": seconds}
+
+
+def _extractor(contestant: Contestant, chosen: Any, settings: Settings) -> Extractor:
+    key = digest([contestant, chosen, settings.device])
+    if key not in _loaded:
+        if len(_loaded) >= LOADED_AT_MOST or contestant.neural:
+            _loaded.clear()
+        _loaded[key] = load_extractor(contestant.method, contestant.model, settings)
+    return _loaded[key]
+
+
+def _join(folder: Path, parts: Sequence[Output]) -> Counts:
+    with (folder / PREDICTIONS).open("wb") as joined:
+        for part in parts:
+            with part.path(PREDICTIONS).open("rb") as lines:
+                shutil.copyfileobj(lines, joined)
+    names = ("rows_out", "failed", "seconds")
+    return {name: sum(part.counts[name] for part in parts) for name in names}

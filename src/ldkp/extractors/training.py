@@ -1,0 +1,82 @@
+"""Training any method into a model folder."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ldkp.corpus.clearing import FINGERPRINTS, fingerprints
+from ldkp.corpus.overlap import Fingerprints
+from ldkp.errors import LdkpError
+from ldkp.extractors.checkpoints import Checkpoints, Listener
+from ldkp.extractors.methods import find_method
+from ldkp.extractors.models import SEEN, TRAINED, Model, open_model, write_card
+from ldkp.extractors.protocol import TrainingData
+from ldkp.settings.root import Settings
+from ldkp.stages.outputs import Output
+from ldkp.stages.stage import Counts, Stage
+from ldkp.stages.workspace import Workspace
+
+
+def is_neural(method: str, settings: Settings) -> bool:
+    """Whether training this method, and predicting with it, runs an encoder."""
+    return method == "longformer" or (method == "ranker" and settings.tagger is not None)
+
+
+def fit(method: str, data: TrainingData, settings: Settings, workspace: Workspace) -> Model | None:
+    """The method's model, or None if it has nothing to learn."""
+    stage = plan_training(method, data, settings, workspace)
+    return run_training(stage, workspace) if stage else None
+
+
+def plan_training(
+    method: str, data: TrainingData, settings: Settings, workspace: Workspace
+) -> Stage | None:
+    found = find_method(method)
+    if found.learns == "keyphrases" and not any(
+        paper.keyphrases or paper.keyphrase_stems for paper in data.train
+    ):
+        raise LdkpError(f"{method} learns from keyphrases, and {data.train.name} has none")
+    tagger = open_model(settings.tagger) if settings.tagger and method == "ranker" else None
+    if tagger:
+        settings = settings.model_copy(update={"tagger": str(tagger.path)})
+    fitting = found.family.plan_training(found.name, data, settings, workspace)
+    if fitting is None:
+        return None
+    corpora = {"train": data.train} | ({"validation": data.validation} if data.validation else {})
+    inputs = {
+        "fitting": fitting,
+        "method": found.name,
+        "neural": is_neural(found.name, settings),
+        "papers": {split: len(corpus) for split, corpus in corpora.items()},
+        "seen": [fingerprints(corpus, workspace) for corpus in corpora.values()],
+        "tagger": tagger,
+    }
+    return Stage("train", 1, _write_model, inputs, label=found.name)
+
+
+def run_training(stage: Stage, workspace: Workspace, listener: Listener | None = None) -> Model:
+    """Run, resume or reuse a planned training. `listener` hears the curves as they are drawn."""
+    monitor = Checkpoints(workspace.store, stage.key, listener)
+    output = workspace.run(replace(stage, options={"monitor": monitor}))
+    monitor.discard()
+    return Model(stage.inputs["method"], output, stage.inputs["neural"])
+
+
+def _write_model(
+    folder: Path,
+    fitting: Stage,
+    method: str,
+    neural: bool,
+    papers: dict[str, int],
+    seen: list[Output],
+    tagger: Model | None,
+    monitor: Checkpoints,
+) -> Counts:
+    monitor.restore()
+    counts = fitting.write(folder, **fitting.inputs, **fitting.options, monitor=monitor)
+    monitor.keep_curves(folder)
+    files = [output.path(FINGERPRINTS) for output in seen]
+    Fingerprints.load(files[0]).save(folder / TRAINED)
+    files += [tagger.output.path(SEEN)] if tagger else []
+    Fingerprints.union([Fingerprints.load(file) for file in files]).save(folder / SEEN)
+    write_card(folder, method, neural, papers)
+    return {**{f"papers/{split}": size for split, size in papers.items()}, **counts}

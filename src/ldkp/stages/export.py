@@ -1,0 +1,66 @@
+"""Copying an output to the folder that a user names, without harming what is theirs."""
+
+import json
+import os
+from pathlib import Path
+
+from filelock import FileLock
+from fsspec.core import url_to_fs
+
+from ldkp.errors import LdkpError
+from ldkp.home import cache_folder
+from ldkp.stages.outputs import MANIFEST, Output, is_intact, read_manifest
+from ldkp.stages.sources import absolute, is_url
+from ldkp.stages.stage import digest
+
+# Holds an export's files until all have arrived, and marks the folder as ldkp's meanwhile.
+INCOMING = ".ldkp-incoming"
+
+
+def check_destination(location: str, signature: str) -> None:
+    """Refuse a folder unless it is new, empty, or an earlier export with the file `signature`."""
+    location = absolute(location)
+    files, root = url_to_fs(location)
+    if not files.exists(root) or files.exists(f"{root}/{INCOMING}"):
+        return
+    manifest = read_manifest(location)
+    if manifest and signature in manifest["files"]:
+        return
+    if files.isfile(root) or files.ls(root):
+        raise LdkpError(
+            f"{location} already holds files that this command did not write. Name a new or an "
+            "empty folder."
+        )
+
+
+def export(output: Output, location: str, signature: str) -> str:
+    """Put the output's files at `location`. Files that the user added there stay."""
+    location = absolute(location)
+    with FileLock(cache_folder("locks") / digest(location)):
+        check_destination(location, signature)
+        earlier = read_manifest(location)
+        current = earlier and earlier["fingerprint"] == output.fingerprint
+        if not (earlier and current and is_intact(location, earlier)):
+            _replace(output.path(), location, set(earlier["files"] if earlier else ()))
+    return location
+
+
+def _replace(folder: Path, location: str, earlier: set[str]) -> None:
+    files, root = url_to_fs(location)
+    names = [*json.loads((folder / MANIFEST).read_bytes())["files"], MANIFEST]
+    incoming = f"{root}/{INCOMING}"
+    files.makedirs(incoming, exist_ok=True)
+    for number, name in enumerate(names):
+        files.put_file(str(folder / name), f"{incoming}/{number}")
+        if not is_url(location):
+            # With the manifest's times, checking the copy later needs no reading.
+            written = (folder / name).stat()
+            os.utime(f"{incoming}/{number}", ns=(written.st_atime_ns, written.st_mtime_ns))
+    for name in earlier.difference(names):
+        if files.exists(f"{root}/{name}"):
+            files.rm_file(f"{root}/{name}")
+    for number, name in enumerate(names):
+        files.makedirs(f"{root}/{name}".rpartition("/")[0], exist_ok=True)
+        files.mv(f"{incoming}/{number}", f"{root}/{name}")
+    if files.exists(incoming):
+        files.rm(incoming, recursive=True)
