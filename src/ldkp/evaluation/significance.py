@@ -1,6 +1,6 @@
 """Bootstrap intervals, and paired tests corrected for their number."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -50,7 +50,7 @@ def compare(methods: Columns, seed: int = 0) -> list[Comparison]:
     """Test every pair of columns, which hold one score of the same documents.
 
     The test is a two-sided paired permutation test of the mean difference. Holm's method
-    corrects for the number of pairs.
+    corrects for the number of pairs. The best column's pairs come first.
     """
     if len(methods) < 2:
         return []
@@ -87,11 +87,13 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected
 
 
-def leaders(means: Mapping[str, float], comparisons: Sequence[Comparison]) -> set[str]:
-    """The best method, and those that the test cannot tell from it."""
-    best = comparisons[0].better if comparisons else next(iter(means))
+def leaders(methods: Iterable[str], comparisons: Sequence[Comparison]) -> set[str]:
+    """The best method, and those that the test cannot tell from it. A lone method leads nobody."""
+    if not comparisons:
+        return set()
+    best = comparisons[0].better
     beaten = {pair.worse for pair in comparisons if pair.better == best and pair.significant}
-    return set(means) - beaten
+    return set(methods) - beaten
 
 
 def _matrix(columns: list[np.ndarray]) -> np.ndarray:
