@@ -68,3 +68,13 @@ def test_only_removes(pieces):
     letters = iter(text)
     assert all(letter in letters for letter in "".join(stripped.split()))
     assert (stripped == text) == (removed == 0)
+
+
+def test_published_tags_are_cut_with_their_tokens():
+    section = Section("", "Heaps rule. Keywords: heaps, stacks. Binary heaps too.", "BOOBBBIO")
+    document = Document("1", sections=(section, Section("Keywords", "a, b. It is a", "BBOOB")))
+    stripped, _ = remove_keyword_line(document)
+    assert stripped.sections == (
+        Section("", "Heaps rule. Binary heaps too.", "BOBIO"),
+        Section("", "It is a", "OOB"),
+    )

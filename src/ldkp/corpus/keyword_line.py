@@ -43,7 +43,7 @@ def remove_keyword_line(document: Document) -> tuple[Document, int]:
 
     A keyword line is a label that opens a line or a sentence, followed by a list of short phrases.
     """
-    abstract, removed = strip_keyword_lines(document.abstract)
+    abstract, abstract_tags, removed = _strip(document.abstract, document.abstract_tags)
     sections = []
     for section in document.sections:
         stripped, count = _strip_section(section)
@@ -52,34 +52,48 @@ def remove_keyword_line(document: Document) -> tuple[Document, int]:
             sections.append(stripped)
     if not removed:
         return document, 0
-    return replace(document, abstract=abstract, sections=tuple(sections)), removed
+    cleaned = replace(document, abstract=abstract, abstract_tags=abstract_tags)
+    return replace(cleaned, sections=tuple(sections)), removed
 
 
 def strip_keyword_lines(text: str) -> tuple[str, int]:
     """Some text without its keyword lines, and how many there were."""
+    stripped, _, removed = _strip(text, "")
+    return stripped, removed
+
+
+def _strip(text: str, tags: str) -> tuple[str, str, int]:
     kept, position = [], 0
     for start, end in _lines(text):
         if start >= position:
-            kept.append(text[position:start])
+            kept.append((position, start))
             position = end
     if not kept:
-        return text, 0
-    stripped = kept[0]
-    for rest in [*kept[1:], text[position:]]:
-        gap = stripped[len(stripped.rstrip()) :] + rest[: len(rest) - len(rest.lstrip())]
-        stripped = stripped.rstrip() + ("\n" * min(2, gap.count("\n")) or " ") + rest.lstrip()
-    return stripped.strip(), len(kept)
+        return text, tags, 0
+    pieces: list[str] = []
+    kept_tags, tokens, counted = "", 0, 0
+    for start, end in [*kept, (position, len(text))]:
+        piece = text[start:end]
+        if pieces:
+            gap = pieces[-1][len(pieces[-1].rstrip()) :] + piece[: len(piece) - len(piece.lstrip())]
+            pieces[-1:] = [pieces[-1].rstrip(), "\n" * min(2, gap.count("\n")) or " "]
+        pieces.append(piece.lstrip())
+        # A cut may fall inside a token, which is then counted once.
+        split = 0 < counted < end and len(text[counted - 1 : counted + 1].strip()) == 2
+        tokens, counted = tokens + len(text[counted:end].split()) - split, end
+        kept_tags += tags[tokens - len(piece.split()) : tokens]
+    return "".join(pieces).strip(), kept_tags, len(kept)
 
 
 def _strip_section(section: Section) -> tuple[Section, int]:
     if _HEADING.fullmatch(section.heading):
         label = "Keywords: "
-        text, count = strip_keyword_lines(label + section.text)
+        text, tags, count = _strip(label + section.text, section.tags and "O" + section.tags)
         if not text.startswith(label):
-            return Section("", text), count
+            return Section("", text, tags), count
     heading, in_heading = strip_keyword_lines(section.heading)
-    text, in_text = strip_keyword_lines(section.text)
-    return Section(heading, text), in_heading + in_text
+    text, tags, in_text = _strip(section.text, section.tags)
+    return Section(heading, text, tags), in_heading + in_text
 
 
 def _lines(text: str) -> Iterator[tuple[int, int]]:
