@@ -1,5 +1,7 @@
 """The largest input that ldkp reads. Each limit is far above what papers and corpora need."""
 
+from ldkp.errors import LdkpError
+
 # Of one line, one row of a table or one element of a JSON array.
 LINE_BYTES = 128 << 20
 # A file may expand to this many bytes, or to this many times its size if that is more.
@@ -13,3 +15,12 @@ PDF_BYTES = 512 << 20
 XML_BYTES = 64 << 20
 PDF_PAGES = 5_000
 XML_DEPTH = 200
+XML_ELEMENTS = 2_000_000
+
+
+def check_length(place: str, characters: int) -> None:
+    if characters > DOCUMENT_CHARACTERS:
+        raise LdkpError(
+            f"{place}: longer than the limit of {DOCUMENT_CHARACTERS:,} characters for one "
+            "document. Split it into parts."
+        )

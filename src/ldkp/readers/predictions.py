@@ -19,11 +19,11 @@ _LISTS = ("keyphrases", "keywords", "predictions", "phrases")
 _PHRASES = ("phrase", "keyphrase")
 
 
-def write_predictions(stream: IO[bytes], predictions: Iterable[Prediction]) -> int:
+def write_predictions(stream: IO[str], predictions: Iterable[Prediction]) -> int:
     """Write a line for each prediction, and return how many there were."""
     count = 0
     for prediction in predictions:
-        stream.write(orjson.dumps(_as_row(prediction), option=orjson.OPT_APPEND_NEWLINE))
+        stream.write(orjson.dumps(_as_row(prediction), option=orjson.OPT_APPEND_NEWLINE).decode())
         count += 1
     return count
 

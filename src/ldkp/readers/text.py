@@ -10,16 +10,29 @@ from ldkp.readers import limits
 from ldkp.readers.streams import too_long
 
 
+class EncodingError(LdkpError):
+    """A file is not in the encoding that it was read in."""
+
+
+def preview(head: bytes, encoding: str) -> str:
+    """The start of a file, to tell its format by. It may end inside a character."""
+    return head.decode(_codec(encoding), "replace")
+
+
+def _codec(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise LdkpError(f"--encoding {encoding}: no such text encoding") from None
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+
+
 class Text:
     """A file's text, without its byte-order mark and with every line end as a line feed."""
 
     def __init__(self, name: str, stream: IO[bytes], encoding: str) -> None:
         self.name, self._encoding = name, encoding
-        try:
-            codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-            self._text = io.TextIOWrapper(stream, codec)
-        except LookupError:
-            raise LdkpError(f"--encoding {encoding}: no such text encoding") from None
+        self._text = io.TextIOWrapper(stream, _codec(encoding))
         self._lines = 0
 
     def __iter__(self) -> Iterator[str]:
@@ -39,6 +52,14 @@ class Text:
         self._lines += text.count("\n")
         return text
 
+    def whole(self) -> str:
+        """All of a file that is one document."""
+        pieces, length = [], 0
+        for line in self:
+            pieces.append(line)
+            limits.check_length(self.name, length := length + len(line))
+        return "".join(pieces)
+
     def _decode(self, read: Callable[[int], str], size: int) -> str:
         try:
             text = read(size)
@@ -54,7 +75,7 @@ class Text:
         return text
 
     def _misread(self, place: str) -> LdkpError:
-        return LdkpError(
+        return EncodingError(
             f"{place}: not {self._encoding.upper()} text. Name the file's encoding with "
             "--encoding, such as `--encoding cp1252` or `--encoding utf-16`."
         )

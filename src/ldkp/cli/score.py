@@ -1,0 +1,53 @@
+"""Score anyone's predictions against a corpus's keyphrases."""
+
+import argparse
+import json
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--references",
+        metavar="CORPUS",
+        required=True,
+        help="documents with keyphrases: a file, a folder or a name such as ldkp3k/small/test",
+    )
+    parser.add_argument(
+        "--predictions",
+        metavar="FILE",
+        required=True,
+        help='rows such as {"id": "a", "keyphrases": ["best", "next"]}; - is standard input',
+    )
+    parser.add_argument(
+        "--protocol",
+        choices=("ldkp", "padded"),
+        default="ldkp",
+        help="precision at k divides by min(k, predictions) under ldkp (the default), and by k "
+        "under padded",
+    )
+    parser.add_argument("--json", action="store_true", help="print one flat object, from 0 to 1")
+    parser.add_argument("--encoding", default="utf-8", help="of both files (default: utf-8)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from collections import Counter
+
+    from ldkp.evaluation.scores import score_corpus
+    from ldkp.readers.corpora import find_corpus, read_documents
+    from ldkp.readers.pairing import pair_by_id
+    from ldkp.readers.predictions import read_predictions
+    from ldkp.readers.standard_input import with_standard_input
+    from ldkp.stages.sources import find_sources
+
+    encoding = arguments.encoding
+    with with_standard_input([arguments.references, arguments.predictions]) as (corpus, file):
+        references = find_corpus(corpus, encoding=encoding)
+        sources = find_sources([file])
+        predictions = (each for source in sources for each in read_predictions(source, encoding))
+        documents = read_documents(references, Counter(), encoding)
+        scores = score_corpus(pair_by_id(documents, predictions, arguments.predictions))
+    if arguments.json:
+        print(json.dumps(scores.metrics(arguments.protocol)))
+    else:
+        from ldkp.evaluation.tables import score_table
+
+        print(score_table(scores, arguments.protocol), end="")

@@ -1,0 +1,118 @@
+"""Telling a file's format, and handing it to its reader."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Generator, Iterator
+
+from ldkp.documents import Document, Section
+from ldkp.errors import LdkpError
+from ldkp.readers import limits
+from ldkp.readers.delimited import header_columns
+from ldkp.readers.document_rows import COLUMNS, row_documents
+from ldkp.readers.rows import JSON_SUFFIXES, PARQUET_MAGIC, TABLE_SUFFIXES, member_rows
+from ldkp.readers.streams import open_members, plain_name, read_whole
+from ldkp.readers.text import Text, preview
+from ldkp.stages.sources import Source
+
+# The formats in which a file is one document.
+_PAPERS = {
+    ".pdf": "pdf",
+    **dict.fromkeys((".xml", ".nxml", ".tei", ".jats"), "xml"),
+    **dict.fromkeys((".md", ".markdown"), "markdown"),
+}
+_SUFFIXES = _PAPERS | dict.fromkeys((*JSON_SUFFIXES, *TABLE_SUFFIXES, ".parquet"), "rows")
+_TEXT_SUFFIXES = ("", ".txt", ".text")
+_XML = re.compile(r"<(?:\?xml|!DOCTYPE (?:article|pmc-)|article[\s>]|TEI[\s>]|pmc-articleset)")
+_JSON = re.compile(r'\[?\s*\{\s*"')
+_OTHER_MARKUP = re.compile(r"<!DOCTYPE html|<html|\{\\rtf|%!PS", re.I)
+_MARKDOWN = re.compile(r"#{1,3} |---\r?\n\w+:")
+_HEAD = 4096
+
+
+def is_known(name: str) -> bool:
+    """Whether a file that merely lies in a folder or an archive is one to read."""
+    suffix = plain_name(name).suffix.lower()
+    return suffix in _SUFFIXES or suffix in _TEXT_SUFFIXES
+
+
+def is_paper(source: Source) -> bool:
+    """Whether a file's name says that it is a single document."""
+    return plain_name(source.name).suffix.lower() in _PAPERS
+
+
+def file_documents(
+    source: Source, counts: Counter[str], encoding: str
+) -> Generator[tuple[str, Document]]:
+    """A file's documents, each with the words that name its place in the file."""
+    for name, stream in open_members(source):
+        if name != source.location and not is_known(name):
+            counts["dropped/other_format"] += 1
+            continue
+        # A file's name need not be valid text, and an id must.
+        stem = plain_name(name).stem.encode(errors="replace").decode()
+        format = _format(name, stream.peek(_HEAD)[:_HEAD], encoding)
+        if format == "rows":
+            yield from row_documents(member_rows(source, name, stream, encoding, COLUMNS), stem)
+        else:
+            for document in _papers(format, stem, name, stream, counts, encoding):
+                yield name, document
+
+
+def _format(name: str, head: bytes, encoding: str) -> str:
+    suffix = plain_name(name).suffix.lower()
+    if head.startswith(b"%PDF-"):
+        return "pdf"
+    if head.startswith(PARQUET_MAGIC) and b"\0" in head:
+        return "rows"
+    if suffix in _SUFFIXES:
+        return _SUFFIXES[suffix]
+    text = preview(head, encoding).lstrip()
+    if _XML.match(text):
+        return "xml"
+    is_binary = "\0" in text and suffix not in _TEXT_SUFFIXES[1:]
+    if is_binary or _OTHER_MARKUP.match(text):
+        raise LdkpError(
+            f"{name}: not a format that ldkp reads, or text that needs --encoding. Use PDF, JATS "
+            "or TEI XML, Markdown, plain text, CSV, JSON Lines or Parquet."
+        )
+    if _JSON.match(text) or _is_table(text):
+        return "rows"
+    return "markdown" if not suffix and _MARKDOWN.match(text) else "text"
+
+
+def _is_table(text: str) -> bool:
+    lines = (line for line in text.splitlines()[:5] if not line.rstrip().endswith("."))
+    return any(header_columns(line, COLUMNS)[0] > 1 for line in lines)
+
+
+def _papers(
+    format: str, id: str, name: str, stream: io.BufferedReader, counts: Counter[str], encoding: str
+) -> Iterator[Document]:
+    # Each reader's library is imported only for its own files.
+    if format == "pdf":
+        from ldkp.readers.pdf.paper import pdf_document
+
+        yield pdf_document(id, name, read_whole(name, stream, limits.PDF_BYTES), counts)
+    elif format == "xml":
+        yield from _xml_documents(id, name, read_whole(name, stream, limits.XML_BYTES))
+    elif format == "markdown":
+        from ldkp.readers.markdown import markdown_document
+
+        yield markdown_document(id, name, Text(name, stream, encoding).whole(), counts)
+    else:
+        yield Document(id, sections=(Section("", Text(name, stream, encoding).whole().strip()),))
+
+
+def _xml_documents(id: str, name: str, content: bytes) -> Iterator[Document]:
+    from ldkp.readers.jats import jats_documents
+    from ldkp.readers.tei import tei_document
+    from ldkp.readers.xml_tree import parse_xml
+
+    root = parse_xml(name, content)
+    if root.tag == "TEI":
+        yield tei_document(id, root)
+    elif root.find(".//article-meta") is not None or root.tag == "article":
+        yield from jats_documents(id, root)
+    else:
+        raise LdkpError(f"{name}: XML with the root <{root.tag}>, which is neither JATS nor TEI")

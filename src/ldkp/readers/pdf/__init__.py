@@ -1,0 +1,1 @@
+"""PDF: lines from the pages, page furniture removed, then paragraphs and sections."""
