@@ -15,9 +15,9 @@ EARLY_WORDS, MIDDLE_WORDS = 400, 3000
 TITLE, ABSTRACT, EARLY, MIDDLE, LATE, ABSENT = PLACES = (
     "title",
     "abstract",
-    f"body, to word {EARLY_WORDS:,}",
-    f"body, to word {MIDDLE_WORDS:,}",
-    "body, later",
+    f"body to word {EARLY_WORDS:,}",
+    f"words {EARLY_WORDS + 1:,} to {MIDDLE_WORDS:,}",
+    f"after word {MIDDLE_WORDS:,}",
     "absent",
 )
 

@@ -23,6 +23,8 @@ class Chapter:
     standings: Standings
     breakdowns: list[Breakdown]
     samples: list[samples.Sample]
+    # Papers that were left out of the corpus because a model had seen them.
+    overlapping: float
 
 
 def write_report(
@@ -60,8 +62,10 @@ def _chapters(results: Sequence[Result], corpora: Sequence[Corpus], seed: int) -
         standings = Standings(title, {result.method: card for result, card in members}, seed)
         paths = {result.method: result.output.path(SAMPLES) for result, _ in members}
         phrases = {method: orjson.loads(paths[method].read_bytes()) for method in standings.ranked}
-        papers = samples.sample_papers(by_fingerprint[fingerprint], phrases)
-        chapters.append(Chapter(standings, break_down(standings), papers))
+        corpus = by_fingerprint[fingerprint]
+        papers = samples.sample_papers(corpus, phrases)
+        overlapping = corpus.output.counts.get("dropped/overlap", 0)
+        chapters.append(Chapter(standings, break_down(standings), papers, overlapping))
     return chapters
 
 

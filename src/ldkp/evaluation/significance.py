@@ -10,9 +10,10 @@ from ldkp.evaluation.scores import Columns
 
 LEVEL = 0.05
 RESAMPLES = 2000
-PERMUTATIONS = 10_000
-# Draws held in memory at a time.
-_BATCH = 1 << 20
+# With 14 methods a pair needs p < 0.00055, which takes this many to measure.
+PERMUTATIONS = 50_000
+# Numbers drawn at a time: few enough to stay in the processor's cache.
+_BATCH = 1 << 17
 
 Interval = tuple[float, float]
 
@@ -102,8 +103,8 @@ def _matrix(columns: list[np.ndarray]) -> np.ndarray:
     return matrix[~np.isnan(matrix).any(axis=1)]
 
 
-def _batches(draws: int, documents: int) -> Iterator[int]:
-    step = max(1, _BATCH // documents)
+def _batches(draws: int, width: int) -> Iterator[int]:
+    step = max(1, _BATCH // width)
     return (min(step, draws - done) for done in range(0, draws, step))
 
 
@@ -121,8 +122,9 @@ def _resampled_means(scores: np.ndarray, seed: int) -> np.ndarray:
 def _flipped_means(scores: np.ndarray, permutations: int, seed: int) -> Iterator[np.ndarray]:
     """Swapping two methods' scores on a document flips the sign of its difference."""
     random, size = np.random.default_rng(seed), len(scores)
-    for draws in _batches(permutations, size):
-        kept = random.integers(2, size=(draws, size), dtype=bool).astype(float)
+    for draws in _batches(permutations, max(size, scores.shape[1] ** 2)):
+        bits = random.integers(256, size=(draws, (size + 7) // 8), dtype=np.uint8)
+        kept = np.unpackbits(bits, axis=1, count=size).astype(float)
         yield (2 * (kept @ scores) - scores.sum(axis=0)) / size
 
 

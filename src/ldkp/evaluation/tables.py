@@ -10,7 +10,7 @@ from ldkp.evaluation.scoring import CUTS, GROUPS, MEASURES, Protocol
 from ldkp.evaluation.significance import intervals
 from ldkp.evaluation.standings import Standings
 
-EFFORT = ("candidates", "chosen", "ms a paper")
+EFFORT = ("Candidates", "Chosen", "ms a paper")
 _UNITS = "Percent, ± half the 95% interval."
 
 
@@ -51,7 +51,7 @@ def standings_table(standings: Standings) -> str:
         ]
         for method, card in standings.ranked.items()
     ]
-    header = ["method", *map(wording.score_title, standings.names), *EFFORT]
+    header = ["method", *map(wording.score_title, standings.names), *map(str.lower, EFFORT)]
     title = f"{standings.corpus}: {wording.papers(len(standings.common.ids))}"
     notes = "".join(f"{markup.terminal(note)}\n" for note in failures(standings))
     return f"{markup.terminal(title)}\n{markup.terminal_table(header, rows)}{notes}"

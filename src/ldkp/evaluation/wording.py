@@ -4,7 +4,7 @@ from ldkp.evaluation.scoring import Protocol
 from ldkp.evaluation.significance import Interval
 from ldkp.extractors.methods import METHODS
 
-_MEASURES = {"precision": "P", "recall": "R", "f1": "F1"}
+_MEASURES = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
 _DIVISORS = {"ldkp": "min(k, predictions)", "padded": "k"}
 
 LEADERS = (

@@ -1,0 +1,111 @@
+"""Models in MLflow's registry: registering a model folder, and fetching one back."""
+
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import yaml
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.artifacts import download_artifacts
+from mlflow.entities import LoggedModel, LoggedModelOutput
+from mlflow.exceptions import MlflowException
+
+from ldkp.errors import LdkpError
+from ldkp.extractors.models import Model, open_model
+from ldkp.home import cache_folder
+from ldkp.stages.stage import digest
+from ldkp.tasks.tracking.store import local_folder, tracking_client, without_credentials
+from ldkp.tasks.tracking.wheel import pinned_requirements, wheel_name, write_wheel
+
+_FINGERPRINT = "ldkp.fingerprint"
+_FOLDER = "ldkp_model"
+
+
+def register_model(client: MlflowClient, run_id: str, folder: Path, name: str) -> str:
+    """Log a model folder to a run and register it, once. Returns `models:/NAME/VERSION`."""
+    model = open_model(folder)
+    # Other characters would end the name within a models:/ address, or within a search.
+    name = re.sub(r"[^\w.+-]+", "-", name)
+    same = f"name = '{name}' AND tags.`{_FINGERPRINT}` = '{model.fingerprint}'"
+    # Between threads too: MLflow passes a model from code through a global variable.
+    with FileLock(local_folder() / "registry.lock"):
+        versions = client.search_model_versions(same, max_results=1)
+        if not versions:
+            logged = _log(client, run_id, model, name)
+            _create_name(client, name)
+            tags = {_FINGERPRINT: model.fingerprint, "method": model.method}
+            source, model_id = logged.artifact_location, logged.model_id
+            versions = [client.create_model_version(name, source, run_id, tags, model_id=model_id)]
+    return f"models:/{name}/{versions[0].version}"
+
+
+def download_model(uri: str) -> Path:
+    """The model folder at a `models:/` address, fetched once. None of the model's code is run."""
+    store = tracking_client().tracking_uri
+
+    def fetch(path: str, folder: str) -> Path:
+        source = f"{uri.rstrip('/')}/{path}"
+        return Path(
+            download_artifacts(source, dst_path=folder, tracking_uri=store, registry_uri=store)
+        )
+
+    with TemporaryDirectory(dir=cache_folder("models")) as scratch:
+        try:
+            description = yaml.safe_load(fetch("MLmodel", scratch).read_bytes())
+            artifacts = description["flavors"].get("python_function", {}).get("artifacts", {})
+            if _FOLDER not in artifacts:
+                raise LdkpError(f"{uri} is not a model that ldkp registered")
+            # By content, since an alias or `latest` moves on.
+            target = cache_folder("models") / digest(description["metadata"][_FINGERPRINT])
+            with FileLock(target.with_suffix(".lock")):
+                if not target.exists():
+                    fetch(artifacts[_FOLDER]["path"], scratch).rename(target)
+        except MlflowException as error:
+            reason = error.message.replace(store, without_credentials(store))
+            raise LdkpError(f"{uri}: {reason}") from None
+    return target
+
+
+def _log(client: MlflowClient, run_id: str, model: Model, name: str) -> LoggedModel:
+    experiment = client.get_run(run_id).info.experiment_id
+    logged = client.create_logged_model(experiment, name.replace(".", "-"), run_id)
+    status = "FAILED"
+    try:
+        with TemporaryDirectory(dir=cache_folder("models")) as scratch:
+            _save(Path(scratch, "model"), model, run_id, logged.model_id)
+            client.log_model_artifacts(logged.model_id, str(Path(scratch, "model")))
+        status = "READY"
+    finally:
+        client.finalize_logged_model(logged.model_id, status)
+    client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
+    return logged
+
+
+def _save(path: Path, model: Model, run_id: str, model_id: str) -> None:
+    from mlflow import models, pyfunc
+
+    from ldkp.tasks.tracking import served
+
+    # The name `ldkp` in a requirement would install whatever an index has under it.
+    wheel = f"wheels/{wheel_name()}"
+    pyfunc.save_model(
+        path,
+        python_model=served.__file__,
+        artifacts={_FOLDER: str(model.path)},
+        mlflow_model=models.Model(run_id=run_id, model_id=model_id),
+        signature=served.SIGNATURE,
+        input_example=served.EXAMPLE,
+        pip_requirements=[wheel, *pinned_requirements()],
+        metadata={_FINGERPRINT: model.fingerprint, "method": model.method},
+    )
+    (path / wheel).parent.mkdir()
+    write_wheel(path / wheel)
+
+
+def _create_name(client: MlflowClient, name: str) -> None:
+    try:
+        client.create_registered_model(name)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
