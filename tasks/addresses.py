@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
 
@@ -41,6 +42,11 @@ def live_addresses() -> Addresses | None:
             return None
     except Timeout:
         return Addresses(**json.loads(_file().read_bytes()))
+
+
+def without_credentials(uri: str) -> str:
+    parts = urlsplit(uri)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
 
 
 def _file() -> Path:

@@ -22,6 +22,9 @@ def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterato
         last = now
         if total:
             minutes = (now - start) / done * (total - done) / 60
-            log.info(f"{what}: {done:,} of {total:,}, about {minutes:.1f} min left")
+            line = f"{what}: {done:,} of {total:,}, about {minutes:.1f} min left"
+            log.info(line, extra={"progress": (what, done / total)})
         else:
             log.info(f"{what}: {done:,}")
+    if total and last > start:
+        log.info(f"{what}: done", extra={"progress": (what, 1.0)})

@@ -3,7 +3,6 @@
 import os
 from functools import cache
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -11,7 +10,7 @@ from mlflow.exceptions import MlflowException
 
 from ldkp.errors import LdkpError
 from ldkp.home import home
-from ldkp.tasks.addresses import Addresses, live_addresses
+from ldkp.tasks.addresses import Addresses, live_addresses, without_credentials
 
 
 def local_folder() -> Path:
@@ -67,8 +66,3 @@ def ui_address(client: MlflowClient) -> str:
     """Where a browser finds the store: for a local one, where `ldkp up` will show it."""
     uri = os.environ.get("MLFLOW_UI_URL") or client.tracking_uri
     return without_credentials(uri).rstrip("/") if uri.startswith("http") else Addresses().mlflow
-
-
-def without_credentials(uri: str) -> str:
-    parts = urlsplit(uri)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()

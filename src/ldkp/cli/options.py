@@ -42,3 +42,12 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
     from ldkp.settings.loading import profile_settings
 
     return profile_settings(arguments.profile or "cpu", overrides_from(arguments))
+
+
+def model_location(model: str) -> str:
+    """A `--model` argument as a folder or URL. One from MLflow's registry is fetched first."""
+    if not model.startswith("models:/"):
+        return model
+    from ldkp.tasks.tracking.registry import download_model
+
+    return str(download_model(model))

@@ -36,7 +36,7 @@ def prepare(
     """The first `limit` documents of some CORPUS arguments, as one corpus."""
     if len(corpora) == 1 and (prepared := open_prepared(corpora[0])):
         return prepared
-    found = [find_corpus(corpus, split) for corpus in corpora]
+    found = [find_corpus(corpus, split, encoding) for corpus in corpora]
     name = name or "+".join(files.name for files in found)
     inputs = {"corpora": found, "limit": limit, "encoding": encoding, "name": name}
     return Corpus(name, workspace.run(Stage("read", 2, _write, inputs, label=name)))

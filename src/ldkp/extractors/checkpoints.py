@@ -26,6 +26,11 @@ class Checkpoints:
         self._folder = root / key
         self.checkpoints = self._folder / "state"
 
+    def exist(self) -> bool:
+        if self._remote:
+            return self._files.exists(self._archive)
+        return any(self.checkpoints.glob("*"))
+
     def restore(self) -> None:
         if self._remote and self._files.exists(self._archive):
             shutil.rmtree(self._folder, ignore_errors=True)

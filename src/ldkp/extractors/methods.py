@@ -53,3 +53,8 @@ def find_method(name: str) -> Method:
         f"unknown method {name!r}. Choose from {', '.join(METHODS)}, or name your own as "
         "file.py:Class."
     )
+
+
+def is_neural(method: str, tagger: str | None) -> bool:
+    """Whether training this method, and predicting with it, runs an encoder."""
+    return method == "longformer" or (method == "ranker" and tagger is not None)

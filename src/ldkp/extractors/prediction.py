@@ -6,6 +6,7 @@ import logging
 import shutil
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,6 +48,11 @@ class Contestant:
     def neural(self) -> bool:
         return bool(self.model and self.model.neural)
 
+    def chosen(self, settings: Settings) -> Any:
+        """The settings that its predictions depend on."""
+        method = find_method(self.method)
+        return method.family.prediction_settings(method.name, settings)
+
 
 def predict_one(extractor: Extractor, document: Document, top: int) -> Prediction:
     """The document's prediction. A failure is recorded in it, unless it is the machine's."""
@@ -84,12 +90,13 @@ def predict(
             workspace.run(stage) for stage in progress(stages[label], label, len(corpus.shards))
         ]
         joined = workspace.run(Stage("predictions", 1, _join, {"parts": parts}, label=label))
-        outputs[label] = replace(
-            joined,
-            seconds=sum(part.counts["seconds"] for part in parts),
-            reused=all(part.reused for part in parts),
-        )
+        outputs[label] = timed_as_extraction(joined)
     return outputs
+
+
+def timed_as_extraction(predictions: Output) -> Output:
+    """The output, with the time that extraction took in place of that of joining the shards."""
+    return replace(predictions, seconds=predictions.counts["seconds"])
 
 
 def plan_prediction(
@@ -98,9 +105,7 @@ def plan_prediction(
     """For each label, a stage for each shard."""
     stages = {}
     for label, contestant in contestants.items():
-        method = find_method(contestant.method)
-        chosen = method.family.prediction_settings(method.name, settings)
-        inputs = {"contestant": contestant, "chosen": chosen, "top": top}
+        inputs = {"contestant": contestant, "chosen": contestant.chosen(settings), "top": top}
         stages[label] = [
             Stage("predict", 1, _write, {"shard": shard, **inputs}, {"settings": settings}, place)
             for number, shard in enumerate(corpus.shards, 1)
@@ -112,22 +117,27 @@ def plan_prediction(
 def _write(
     folder: Path, shard: Shard, contestant: Contestant, chosen: Any, top: int, settings: Settings
 ) -> Counts:
-    extractor = _extractor(contestant, chosen, settings)
-    start = time.perf_counter()
-    predictions = []
+    extractor = cached_extractor(contestant, settings)
+    predictions, seconds = [], 0.0
     for document in shard:
+        # Methods that share an analysis are each charged for it, as if they had run alone.
+        with suppress(Exception):
+            seconds += extractor.prepare(document) if hasattr(extractor, "prepare") else 0
+        start = time.perf_counter()
         predictions.append(predict_one(extractor, document, top))
+        seconds += time.perf_counter() - start
         if sum(bool(latest.error) for latest in predictions[-HOPELESS:]) == HOPELESS:
             reason = predictions[-1].error
             raise LdkpError(f"{contestant.method} failed on {HOPELESS} papers in a row: {reason}")
-    seconds = time.perf_counter() - start
     with (folder / PREDICTIONS).open("w", encoding="utf-8") as stream:
         write_predictions(stream, predictions)
     failed = sum(bool(prediction.error) for prediction in predictions)
     return {"rows_out": len(predictions), "failed": failed, "seconds": seconds}
 
 
-def _extractor(contestant: Contestant, chosen: Any, settings: Settings) -> Extractor:
+def cached_extractor(contestant: Contestant, settings: Settings) -> Extractor:
+    """The contestant's extractor, loaded once in each process."""
+    chosen = contestant.chosen(settings)
     key = digest([contestant, chosen, settings.device])
     if key not in _loaded:
         if len(_loaded) >= LOADED_AT_MOST or contestant.neural:

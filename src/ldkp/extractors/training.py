@@ -7,18 +7,13 @@ from ldkp.corpus.clearing import FINGERPRINTS, fingerprints
 from ldkp.corpus.overlap import Fingerprints
 from ldkp.errors import LdkpError
 from ldkp.extractors.checkpoints import Checkpoints, Listener
-from ldkp.extractors.methods import find_method
+from ldkp.extractors.methods import find_method, is_neural
 from ldkp.extractors.models import SEEN, TRAINED, Model, open_model, write_card
 from ldkp.extractors.protocol import TrainingData
 from ldkp.settings.root import Settings
 from ldkp.stages.outputs import Output
 from ldkp.stages.stage import Counts, Stage
 from ldkp.stages.workspace import Workspace
-
-
-def is_neural(method: str, settings: Settings) -> bool:
-    """Whether training this method, and predicting with it, runs an encoder."""
-    return method == "longformer" or (method == "ranker" and settings.tagger is not None)
 
 
 def fit(method: str, data: TrainingData, settings: Settings, workspace: Workspace) -> Model | None:
@@ -45,7 +40,7 @@ def plan_training(
     inputs = {
         "fitting": fitting,
         "method": found.name,
-        "neural": is_neural(found.name, settings),
+        "neural": is_neural(found.name, settings.tagger),
         "papers": {split: len(corpus) for split, corpus in corpora.items()},
         "seen": [fingerprints(corpus, workspace) for corpus in corpora.values()],
         "tagger": tagger,

@@ -22,6 +22,17 @@ class PaperLimits(Group):
     """At most this many test papers."""
 
 
+class PoolSettings(Group):
+    """How a deployed run waits for work that it sent to the `gpu` pool."""
+
+    wait_seconds: PositiveInt = 600
+    """Fail when the pool has had no live worker for this long."""
+    silence_seconds: int = Field(120, ge=10)
+    """Take a worker for dead when its run gives no sign of life for this long."""
+    attempts: PositiveInt = 3
+    """How often to start work whose worker dies. Training resumes from its checkpoint."""
+
+
 class Settings(Group):
     """All settings of a run."""
 
@@ -46,6 +57,7 @@ class Settings(Group):
     classical: ClassicalSettings = Field(default_factory=ClassicalSettings)
     neural: NeuralSettings = Field(default_factory=NeuralSettings)
     ranker: RankerSettings = Field(default_factory=RankerSettings)
+    pool: PoolSettings = Field(default_factory=PoolSettings)
     workers: PositiveInt | None = None
     """Processes that run shards. By default, one for each core."""
     memory_gb: PositiveFloat = 3.0

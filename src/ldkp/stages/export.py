@@ -17,8 +17,10 @@ from ldkp.stages.stage import digest
 INCOMING = ".ldkp-incoming"
 
 
-def check_destination(location: str, signature: str) -> None:
+def check_destination(location: str | None, signature: str) -> None:
     """Refuse a folder unless it is new, empty, or an earlier export with the file `signature`."""
+    if not location:
+        return
     location = absolute(location)
     files, root = url_to_fs(location)
     if not files.exists(root) or files.exists(f"{root}/{INCOMING}"):

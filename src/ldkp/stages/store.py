@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -57,6 +58,10 @@ def run_stage(stage: Stage, store: str) -> Output:
         finally:
             shutil.rmtree(partial, ignore_errors=True)
     return as_output(location, manifest, reused=False)
+
+
+def run_group(stages: Sequence[Stage], store: str) -> list[Output]:
+    return [run_stage(stage, store) for stage in stages]
 
 
 def upload(folder: Path, location: str) -> None:

@@ -2,25 +2,16 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
-from functools import partial
 from pathlib import Path
 
 from ldkp.home import home
 from ldkp.progress import progress
+from ldkp.stages import pool
 from ldkp.stages.outputs import Output
+from ldkp.stages.pool import cores
 from ldkp.stages.sources import absolute
 from ldkp.stages.stage import Stage
-from ldkp.stages.store import finished, run_stage
-
-_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
-
-
-def cores() -> int:
-    """The cores that this process may use, within its affinity and its container's quota."""
-    from loky import cpu_count
-
-    return cpu_count()
+from ldkp.stages.store import finished, run_group, run_stage
 
 
 class Workspace:
@@ -53,17 +44,6 @@ class Workspace:
         return run_stage(stage, self.store)
 
     def _run_groups(self, groups: Sequence[Sequence[Stage]]) -> Iterator[list[Output]]:
-        run = partial(run_group, store=self.store)
-        alone = self.workers == 1 or len(groups) == 1
-        return map(run, groups) if alone else self._pool().map(run, groups)
-
-    def _pool(self) -> Executor:
-        from loky import get_reusable_executor
-
-        threads = dict.fromkeys(_THREAD_LIMITS, str(max(1, cores() // self.workers)))
-        environment = {**threads, "LDKP_HOME": str(home())}
-        return get_reusable_executor(self.workers, timeout=300, env=environment)
-
-
-def run_group(stages: Sequence[Stage], store: str) -> list[Output]:
-    return [run_stage(stage, store) for stage in stages]
+        if self.workers == 1 or len(groups) == 1:
+            return (run_group(group, self.store) for group in groups)
+        return pool.run_all(groups, self.store, self.workers)

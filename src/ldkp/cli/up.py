@@ -1,0 +1,43 @@
+"""Start Prefect and MLflow on loopback, register the deployments, and run a worker for each pool."""
+
+import argparse
+import logging
+import signal
+import time
+from contextlib import suppress
+
+from ldkp.tasks.addresses import MLFLOW_PORT, PREFECT_PORT
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    for name, port in (("prefect", PREFECT_PORT), ("mlflow", MLFLOW_PORT)):
+        parser.add_argument(
+            f"--{name}-port", metavar="PORT", type=int, default=port, help=f"default: {port}"
+        )
+    parser.add_argument(
+        "--workers",
+        metavar="POOL",
+        nargs="*",
+        choices=("cpu", "gpu"),
+        default=["cpu", "gpu"],
+        help="the pools that get a worker here (default: cpu gpu)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ldkp.home import home
+    from ldkp.tasks.stack import local_stack
+
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    log.info(f"Starting the servers. Their state and logs are under {home()}.")
+    stack = local_stack(arguments.prefect_port, arguments.mlflow_port, arguments.workers)
+    with stack as (addresses, services), suppress(KeyboardInterrupt):
+        print(f"Prefect  {addresses.prefect}\nMLflow   {addresses.mlflow}", flush=True)
+        log.info("To start a run: Deployments, pipeline, Run. Ctrl-C stops everything.")
+        while True:
+            for service in services:
+                service.check()
+            time.sleep(1)

@@ -1,0 +1,56 @@
+"""The settings as a flow takes them: each is the user's value, or is left to the profile."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from ldkp.settings.base import Profile
+from ldkp.settings.loading import flatten, nest, profile_settings, subgroup
+from ldkp.settings.root import Settings
+
+BY_PROFILE = "profile"
+
+
+def _form(group: type[BaseModel], varying: set[str], prefix: str = "") -> type[BaseModel]:
+    fields: dict[str, Any] = {}
+    for name, field in group.model_fields.items():
+        labels: dict[str, Any] = {
+            "title": name.replace("_", " ").capitalize(),
+            "description": field.description,
+        }
+        if inner := subgroup(field):
+            form = _form(inner, varying, f"{prefix}{name}.")
+            fields[name] = (form, Field(default_factory=form, **labels))
+            continue
+        kind: Any = Annotated[field.annotation, Field(), *field.metadata]
+        default = field.get_default(call_default_factory=True)
+        # A form sends its defaults too, and these must not override the profile.
+        if prefix + name in varying:
+            kind, default = Literal["profile"] | kind, BY_PROFILE
+        fields[name] = (kind, Field(default, **labels))
+    config = ConfigDict(extra="forbid", frozen=True)
+    return create_model(group.__name__, __config__=config, __doc__=group.__doc__, **fields)
+
+
+def _varying() -> set[str]:
+    defaults = flatten(Settings().model_dump())
+    profiles = [flatten(profile_settings(name).model_dump()) for name in get_args(Profile)]
+    return {key for values in profiles for key in values if values[key] != defaults[key]}
+
+
+if TYPE_CHECKING:
+    SettingsForm = Settings
+else:
+    SettingsForm = _form(Settings, _varying())
+
+
+def to_form(overrides: Mapping[str, Any]) -> SettingsForm:
+    return SettingsForm.model_validate(nest(overrides))
+
+
+def from_form(form: SettingsForm) -> dict[str, Any]:
+    """The dotted keys and values that differ from an untouched form."""
+    untouched = flatten(SettingsForm().model_dump(mode="json"))
+    values = flatten(form.model_dump(mode="json"))
+    return {key: value for key, value in values.items() if value != untouched[key]}

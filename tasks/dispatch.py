@@ -1,0 +1,126 @@
+"""Sending a flow to the `gpu` pool as a flow run of its own, and watching over it."""
+
+import json
+import logging
+import threading
+import time
+from collections.abc import Mapping
+from typing import Any, cast
+from uuid import UUID
+
+from prefect import Flow, get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.objects import FlowRun, State, WorkerStatus
+from prefect.deployments import run_deployment
+from prefect.exceptions import CancelledRun, ObjectNotFound
+from prefect.states import Cancelled, Cancelling, Crashed
+from pydantic_core import to_jsonable_python
+
+from ldkp.errors import LdkpError
+from ldkp.tasks.context import FlowContext
+from ldkp.tasks.handover import HEARTBEAT, RESULT, SENT_BY
+from ldkp.tasks.tracking.orphans import close_runs_of
+
+log = logging.getLogger(__name__)
+
+POOL = "gpu"
+POLL_SECONDS = 1
+REMINDER_SECONDS = 60
+
+
+class Dispatcher:
+    """Runs flows on the pool, one after another, until it is stopped."""
+
+    def __init__(self, context: FlowContext) -> None:
+        self._context = context
+        self._patience = context.settings.pool
+        self._stopped = threading.Event()
+
+    def stop(self) -> None:
+        """Have the waiting `run` cancel its flow run."""
+        self._stopped.set()
+
+    def run(self, flow: Flow[..., Any], name: str, parameters: Mapping[str, Any]) -> Any:
+        """The flow's result. A run whose worker dies is started again."""
+        with get_client(sync_client=True) as client:
+            for _ in range(self._patience.attempts):
+                child = self._start(client, flow, name, parameters)
+                try:
+                    child = self._watch(client, child.id)
+                except BaseException:
+                    _cancel(client, child.id)
+                    raise
+                state = cast(State[Any], child.state)
+                if state.is_completed():
+                    return json.loads(str(child.labels[RESULT]))
+                close_runs_of(self._context.tracker, child.id)
+                if state.is_cancelled():
+                    raise CancelledRun(f"{name} was cancelled")
+                if not state.is_crashed():
+                    break
+                log.warning(f"{name}: its worker died ({state.message})")
+        raise LdkpError(f"{name} failed on the {POOL} pool: {state.message}")
+
+    def _start(
+        self,
+        client: SyncPrefectClient,
+        flow: Flow[..., Any],
+        name: str,
+        parameters: Mapping[str, Any],
+    ) -> FlowRun:
+        address = f"{flow.name}/{flow.name.removeprefix('ldkp-')}"
+        try:
+            deployment = client.read_deployment_by_name(address)
+        except ObjectNotFound:
+            raise LdkpError(
+                f"the deployment {address} is missing. Run `prefect deploy --all`."
+            ) from None
+        log.info(f"{name}: sent to the {deployment.work_pool_name} pool")
+        started = run_deployment(
+            deployment.id,
+            parameters=to_jsonable_python(parameters),
+            tags=[SENT_BY + (self._context.root.run.id or "")],
+            timeout=0,
+        )
+        return cast(FlowRun, started)
+
+    def _watch(self, client: SyncPrefectClient, id: UUID) -> FlowRun:
+        sign, seen, reminded = None, time.monotonic(), float("-inf")
+        while not self._stopped.wait(POLL_SECONDS):
+            child, now = client.read_flow_run(id), time.monotonic()
+            state = cast(State[Any], child.state)
+            if state.is_final():
+                return child
+            latest = (state.type, child.labels.get(HEARTBEAT))
+            # A run may queue, or pull its image, for as long as the pool has a worker.
+            waiting = state.is_scheduled() or state.is_pending()
+            if latest != sign or (waiting and _has_worker(client, child)):
+                sign, seen = latest, now
+            elif not waiting and now - seen > self._patience.silence_seconds:
+                ended = Cancelled() if state.is_cancelling() else Crashed(message="it fell silent")
+                client.set_flow_run_state(id, ended, force=True)
+            elif waiting:
+                advice = _no_worker(child)
+                if now - seen > self._patience.wait_seconds:
+                    raise LdkpError(advice)
+                if now - reminded > REMINDER_SECONDS:
+                    log.warning(f"{advice} Waiting up to {self._patience.wait_seconds} s.")
+                    reminded = now
+        raise CancelledRun("the run that sent this work has ended")
+
+
+def _no_worker(run: FlowRun) -> str:
+    pool = run.work_pool_name
+    return f"the {pool} pool has no live worker. Start one: `prefect worker start --pool {pool}`."
+
+
+def _has_worker(client: SyncPrefectClient, run: FlowRun) -> bool:
+    workers = client.read_workers_for_work_pool(run.work_pool_name or POOL)
+    return any(worker.status == WorkerStatus.ONLINE for worker in workers)
+
+
+def _cancel(client: SyncPrefectClient, id: UUID) -> None:
+    state = client.read_flow_run(id).state
+    if state and not state.is_final():
+        # Only a worker turns Cancelling into Cancelled, and a queued run has none.
+        client.set_flow_run_state(id, Cancelled() if state.is_scheduled() else Cancelling())

@@ -1,0 +1,60 @@
+"""What a run shows in the Prefect UI: the library's log lines, progress bars and tables."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from uuid import UUID
+
+from prefect import get_client, get_run_logger
+from prefect.artifacts import (
+    create_progress_artifact,
+    update_progress_artifact,
+)
+from prefect.client.schemas.actions import ArtifactCreate
+from prefect.exceptions import MissingContextError
+from prefect.runtime import flow_run
+
+from ldkp.markup import markdown, markdown_table
+
+
+class _RunLog(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._bars: dict[tuple[str, str], UUID] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(MissingContextError):
+            get_run_logger().log(record.levelno, "%s", record.getMessage())
+            if progress := getattr(record, "progress", None):
+                self._draw(*progress)
+
+    def _draw(self, what: str, share: float) -> None:
+        key = (flow_run.id, what)
+        if key in self._bars:
+            update_progress_artifact(self._bars[key], 100 * share)
+        else:
+            self._bars[key] = create_progress_artifact(100 * share, description=markdown(what))  # type: ignore[assignment]
+
+
+def show_logs() -> None:
+    """Send the library's log lines to whichever flow run or task run is writing them."""
+    logger = logging.getLogger("ldkp")
+    logger.setLevel(logging.INFO)
+    # The run's logger prints them itself.
+    logger.propagate = False
+    if not any(isinstance(handler, _RunLog) for handler in logger.handlers):
+        logger.addHandler(_RunLog())
+
+
+def show_markdown(key: str, description: str, text: str, on: str) -> None:
+    """Attach Markdown to the flow run with the id `on`: the one that the user started."""
+    artifact = ArtifactCreate(
+        key=key, type="markdown", description=description, data=text, flow_run_id=UUID(on)
+    )
+    with get_client(sync_client=True) as client:
+        client.create_artifact(artifact)
+
+
+def show_counts(key: str, description: str, counts: Mapping[str, float], on: str) -> None:
+    rows = [[markdown(name), f"{value:,.10g}"] for name, value in counts.items()]
+    show_markdown(key, description, markdown_table(["Count", "Value"], rows), on)

@@ -1,0 +1,40 @@
+"""Runs a command, and ends it and all its descendants once standard input closes.
+
+The pipe closes however the starting process ends, so not even SIGKILL leaves a server behind.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+import psutil
+
+GRACE_SECONDS = 8
+
+
+def supervise(command: list[str]) -> int:
+    process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+    ended = threading.Event()
+
+    def end_after_input() -> None:
+        while os.read(sys.stdin.fileno(), 1):
+            pass
+        ended.set()
+
+    threading.Thread(target=end_after_input, daemon=True).start()
+    while process.poll() is None and not ended.wait(0.2):
+        pass
+    family = psutil.Process().children(recursive=True)
+    for member in family:
+        with suppress(psutil.Error):
+            member.terminate()
+    for member in psutil.wait_procs(family, GRACE_SECONDS)[1]:
+        with suppress(psutil.Error):
+            member.kill()
+    return process.wait()
+
+
+if __name__ == "__main__":
+    sys.exit(supervise(sys.argv[1:]))

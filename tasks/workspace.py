@@ -1,0 +1,85 @@
+"""A workspace whose stages and shards are Prefect tasks. Reused ones start no task."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from typing import Any
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+from prefect.task_runners import ThreadPoolTaskRunner
+
+from ldkp.settings.root import Settings
+from ldkp.stages import pool
+from ldkp.stages.outputs import Output
+from ldkp.stages.stage import Stage
+from ldkp.stages.store import run_group
+from ldkp.stages.workspace import Workspace
+
+
+class Work:
+    """A task's stages. It is no container, so Prefect does not spend time walking through it."""
+
+    def __init__(self, stages: Sequence[Stage], store: str, workers: int | None = None) -> None:
+        self.stages, self.store, self.workers = stages, store, workers
+
+
+# Manifests are the only cache: Prefect's would miss changed inputs and deleted outputs.
+@task(name="stage", task_run_name="{title}", cache_policy=NO_CACHE, persist_result=False)
+def stage_task(title: str, work: Work) -> list[Output]:
+    """Run stages here or, given a number of workers, on the process pool."""
+    if work.workers:
+        return next(pool.run_all([work.stages], work.store, work.workers))
+    return run_group(work.stages, work.store)
+
+
+class FlowWorkspace(Workspace):
+    def __init__(self, settings: Settings, resources: ExitStack) -> None:
+        super().__init__(settings.store, settings.workers)
+        self._dask_address = settings.dask
+        self._resources = resources
+
+    def _run(self, stage: Stage) -> Output:
+        return stage_task(_name(stage), Work([stage], self.store))[0]
+
+    def _run_groups(self, groups: Sequence[Sequence[Stage]]) -> Iterator[list[Output]]:
+        if self._dask_address:
+            yield from self._submit(self._dask, groups, None)
+        elif self.workers == 1 or len(groups) == 1:
+            yield from (stage_task(_name(group[0]), Work(group, self.store)) for group in groups)
+        else:
+            # A spare thread keeps the pool busy while the others report to the server.
+            with ThreadPoolTaskRunner[Any](max_workers=self.workers + 1) as threads:
+                try:
+                    yield from self._submit(threads, groups, self.workers)
+                except BaseException as error:
+                    if not isinstance(error, Exception | GeneratorExit):
+                        pool.stop(self.workers)
+                    threads.cancel_all()
+                    raise
+
+    def _submit(
+        self, runner: Any, groups: Sequence[Sequence[Stage]], workers: int | None
+    ) -> Iterator[list[Output]]:
+        futures = [
+            runner.submit(
+                stage_task, {"title": _name(group[0]), "work": Work(group, self.store, workers)}
+            )
+            for group in groups
+        ]
+        for future in futures:
+            yield future.result()
+
+    @cached_property
+    def _dask(self) -> Any:
+        from prefect_dask import DaskTaskRunner
+
+        if self._dask_address != "local":
+            return self._resources.enter_context(DaskTaskRunner(address=self._dask_address))
+        cluster = {"n_workers": self.workers, "threads_per_worker": 1, "host": "127.0.0.1"}
+        runner = DaskTaskRunner(cluster_kwargs=cluster | {"dashboard_address": "127.0.0.1:0"})
+        return self._resources.enter_context(runner)
+
+
+def _name(stage: Stage) -> str:
+    return " ".join(stage.title.split())[:200]
