@@ -1,4 +1,4 @@
-"""Start Prefect and MLflow on loopback, register the deployments, and run a worker for each pool."""
+"""Start Prefect and MLflow on loopback, register the deployments, and run their workers."""
 
 import argparse
 import logging
