@@ -6,7 +6,9 @@ It needs only torch and transformers, downloads nothing, and uses a CUDA GPU if 
 """
 
 import argparse
+import os
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import accumulate, product
 
@@ -19,6 +21,7 @@ from ldkp.neural.attention import attend, plan_layout
 from ldkp.neural.devices import computing
 from ldkp.neural.network import Network
 
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 WINDOW = 512
 SHAPES = {"minilm": (384, 6), "base": (768, 12)}
 Forward = Callable[[], torch.Tensor]
@@ -75,9 +78,9 @@ def run(model: torch.nn.Module, forward: Forward, precision: str, training: bool
         torch.cuda.synchronize()
 
 
-def peak_megabytes(work: Callable[[], None], device: str) -> float:
+def peak_megabytes(work: Callable[[], None]) -> float:
     """The most that PyTorch's allocator holds during `work`, above what it held before."""
-    if device == "cuda":
+    if DEVICE == "cuda":
         torch.cuda.reset_peak_memory_stats()
         before = torch.cuda.memory_allocated()
         work()
@@ -88,20 +91,25 @@ def peak_megabytes(work: Callable[[], None], device: str) -> float:
     return max(accumulate(e.nbytes() for e in sorted(events, key=lambda e: e.start_ns()))) / 1e6
 
 
-def compare(
-    model: torch.nn.Module, is_global: torch.Tensor, precision: str, training: bool, repeats: int
-) -> dict[str, float]:
-    step = partial(run, model, precision=precision, training=training)
-    dtype = torch.bfloat16 if precision == "bf16" else torch.float32
-    # This comes first, and so also warms the kernels up.
-    memory = {
-        name: peak_megabytes(partial(step, forward), model.device.type)
-        for name, forward in attention_layers(model, is_global, dtype).items()
-    }
+def compare(case: tuple[str, str, str], options: argparse.Namespace) -> dict[str, float]:
+    shape, precision, mode = case
+    torch.manual_seed(0)
+    model = build(shape, options.base_layers, options.tokens).to(DEVICE)
+    positions = torch.arange(options.tokens, device=DEVICE).repeat(options.batch, 1)
+    is_global = positions < options.global_tokens
+    step = partial(run, model, precision=precision, training=mode == "training")
     forwards = whole_models(model, is_global).values()
     # Taking turns, so that a busy moment cannot fall on one side only.
-    turns = [[best_seconds(partial(step, each), 1) for each in forwards] for _ in range(repeats)]
+    turns = [
+        [best_seconds(partial(step, forward), 1) for forward in forwards]
+        for _ in range(options.repeats)
+    ]
     stock, ours = np.min(turns, axis=0).tolist()
+    dtype = torch.bfloat16 if precision == "bf16" else torch.float32
+    memory = {
+        name: peak_megabytes(partial(step, forward))
+        for name, forward in attention_layers(model, is_global, dtype).items()
+    }
     return {
         "stock_seconds": stock,
         "ldkp_seconds": ours,
@@ -113,32 +121,36 @@ def compare(
 
 
 def main() -> None:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    on_gpu = device == "cuda"
+    on_gpu = DEVICE == "cuda"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tokens", type=int, default=4096, help=f"a multiple of {WINDOW}")
     parser.add_argument("--batch", type=int, default=4 if on_gpu else 1)
     parser.add_argument("--base-layers", type=int, default=12 if on_gpu else 4)
     parser.add_argument("--global-tokens", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=10 if on_gpu else 2)
+    parser.add_argument("--only", default="", help="the cases with this in their name")
+    parser.add_argument(
+        "--keep-memory",
+        action="store_true",
+        help="glibc keeps freed memory, which spares the stock model its page faults",
+    )
     options = parser.parse_args()
+    if options.keep_memory:
+        os.environ |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
 
-    torch.manual_seed(0)
-    positions = torch.arange(options.tokens, device=device).repeat(options.batch, 1)
+    threads = f"{torch.get_num_threads()} threads"
     figures = {
-        "hardware": torch.cuda.get_device_name()
-        if on_gpu
-        else f"{torch.get_num_threads()} threads",
+        "hardware": torch.cuda.get_device_name() if on_gpu else threads,
         "versions": f"torch {torch.__version__}, transformers {transformers.__version__}",
         "options": vars(options),
     }
-    for shape in SHAPES:
-        model = build(shape, options.base_layers, options.tokens).to(device)
-        for precision, training in product(("fp32", "bf16"), (False, True)):
-            name = f"{shape} {precision} {'training' if training else 'inference'}"
-            is_global = positions < options.global_tokens
-            figures[name] = compare(model, is_global, precision, training, options.repeats)
-    save("attention", {f"{device}, {options.global_tokens} global tokens": figures})
+    # A new process for each case, since what one leaves on the heap changes the next one's time.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        for case in product(SHAPES, ("fp32", "bf16"), ("inference", "training")):
+            if options.only in " ".join(case):
+                figures[" ".join(case)] = pool.submit(compare, case, options).result()
+    title = f"{DEVICE}, {options.global_tokens} global tokens"
+    save("attention", {title + ", memory kept" * options.keep_memory: figures})
 
 
 if __name__ == "__main__":

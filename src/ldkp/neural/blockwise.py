@@ -47,9 +47,14 @@ class BlockwiseAttention(torch.autograd.Function):
 def _blocks(
     queries: Tensor, keys: Tensor, values: Tensor, seen: Tensor, mask: Tensor
 ) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
-    """Each block's scaled queries, keys, values and attention weights, with the heads first."""
+    """Each block's scaled queries, keys, values and attention weights, with the heads first.
+
+    All blocks' weights share one buffer, which stays in the processor's cache.
+    """
     scale = queries.shape[-1] ** -0.5
+    weights = queries.new_empty(queries.shape[2], *mask.shape[2:])
     for own, rows, bias in zip(queries, seen, mask, strict=True):
         parts = (own * scale, keys.index_select(0, rows), values.index_select(0, rows))
         query, key, value = (part.transpose(0, 1).contiguous() for part in parts)
-        yield query, key, value, (query @ key.mT).add_(bias).softmax(-1)
+        torch.baddbmm(bias, query, key.mT, out=weights)
+        yield query, key, value, torch.softmax(weights, -1, out=weights)

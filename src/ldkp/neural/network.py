@@ -77,4 +77,6 @@ def _layer(layer: nn.Module, hidden: Tensor, layout: Layout) -> Tensor:
 
 
 def _add_and_normalise(output: nn.Module, update: Tensor, hidden: Tensor) -> Tensor:
-    return output.LayerNorm(output.dropout(dense(output.dense, update)) + hidden)
+    # Adding bf16 to fp32 directly takes several times as long on a CPU.
+    update = output.dropout(dense(output.dense, update)).to(hidden.dtype)
+    return output.LayerNorm(update.add_(hidden))
