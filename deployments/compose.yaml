@@ -90,7 +90,8 @@ services:
     <<: *server
     command: >-
       mlflow server --host 0.0.0.0 --port 5000 --workers 2 --app-name basic-auth
-      --backend-store-uri postgresql://ldkp@postgres/mlflow --artifacts-destination s3://mlflow
+      --backend-store-uri postgresql+psycopg2://ldkp@postgres/mlflow
+      --artifacts-destination s3://mlflow
     environment:
       <<: *storage
       AWS_ENDPOINT_URL: http://storage:8333
@@ -135,7 +136,7 @@ configs:
     content: |
       [mlflow]
       default_permission = READ
-      database_uri = postgresql://ldkp@postgres/mlflow_users
+      database_uri = postgresql+psycopg2://ldkp@postgres/mlflow_users
       admin_username = admin
       # Hashing the password again for every call would slow logging down.
       auth_cache_ttl_seconds = 60

@@ -63,10 +63,11 @@ class KeyphraseModel(PythonModel):
         self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None
     ) -> pd.DataFrame:
         top = (params or {}).get("top", 0)
-        # Through JSON, so that arrays are lists and missing values None, as in a file.
-        records = json.loads(model_input.to_json(orient="records"))
         if top < 0:
             raise MlflowException.invalid_parameter_value("`top` must not be negative")
+        # Through JSON, so that arrays are lists and missing values None, as in a file. MLflow has
+        # dropped unknown columns, and with the last of them the rows: one empty row is refused.
+        records = json.loads(model_input.to_json(orient="records")) or [{}]
         rows = (Row("input", line, values) for line, values in enumerate(records, 1))
         try:
             documents = [remove_keyword_line(each)[0] for _, each in row_documents(rows, "row")]

@@ -50,7 +50,7 @@ def break_down(standings: Standings) -> list[Breakdown]:
     common, cards = standings.common, standings.ranked
     lengths = [[_LENGTHS[bisect(_EDGES, words)]] for words in common.words]
     fields, largest = _largest_fields(common.fields_of_study)
-    by_place = {
+    by_place: dict[str, Columns] = {
         place: {method: _recall(card, place) for method, card in cards.items()} for place in PLACES
     }
     wanted = [

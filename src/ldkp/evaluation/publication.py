@@ -83,7 +83,7 @@ def as_latex(corpora: Sequence[Standings]) -> str:
         return rf"{value} {{\tiny {cell.interval}}}"
 
     caption = markup.latex(_caption(corpora)).replace("≥", r"$\geq$")
-    lines = [r"% Needs \usepackage{booktabs,adjustbox}."]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
     for grid in grids(corpora):
         width = len(grid.measures)
         titles = [rf"\multicolumn{{{width}}}{{c}}{{{markup.latex(name)}}}" for name in grid.corpora]
@@ -92,7 +92,7 @@ def as_latex(corpora: Sequence[Standings]) -> str:
             r"\begin{table*}",
             r"\centering",
             rf"\caption{{{grid.title}. {caption}}}",
-            r"\begin{adjustbox}{max width=\textwidth}",
+            r"\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{l{'r' * width * len(titles)}}}",
             r"\toprule",
             _latex_row(["", *titles]),
@@ -101,8 +101,7 @@ def as_latex(corpora: Sequence[Standings]) -> str:
             r"\midrule",
             *(_latex_row([markup.latex(name), *map(shown, cells)]) for name, cells in grid.rows),
             r"\bottomrule",
-            r"\end{tabular}",
-            r"\end{adjustbox}",
+            r"\end{tabular}}",
             r"\end{table*}",
             "",
         ]

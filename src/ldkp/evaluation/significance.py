@@ -40,7 +40,7 @@ def intervals(columns: Columns, seed: int = 0) -> dict[str, Interval]:
     alike: dict[bytes, list[str]] = {}
     for name, column in values.items():
         alike.setdefault(np.isnan(column).tobytes(), []).append(name)
-    found = {}
+    found: dict[str, Interval] = {}
     for names in alike.values():
         resampled = _resampled_means(_matrix([values[name] for name in names]), seed)
         found.update(zip(names, _middle(resampled), strict=True))
