@@ -48,7 +48,9 @@ def batch_flow(
         else:
             corpus = gather(inputs, name, chosen.encoding, workspace)
         context.counts |= {f"read/{key}": count for key, count in corpus.output.counts.items()}
-        [predicted] = predict_all(context, corpus, methods, models, None, top or RANKED)
+        [predicted] = predict_all(
+            context, corpus, methods, models, None, top or RANKED, offsets=True
+        )
         output = shorten(predicted, top, workspace)
         context.record(output)
         return f"{export(output, out, PREDICTIONS) if out else output.location}/{PREDICTIONS}"

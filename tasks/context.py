@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import psutil
 from prefect.artifacts import create_link_artifact
 from prefect.runtime import deployment, flow_run
 
@@ -90,7 +91,7 @@ class FlowContext:
         link = without_credentials(flow_run.ui_url or "")
         return {
             **code_tags(),
-            **process_tags(),
+            **process_tags(psutil.Process()),
             **({PARENT: parent} if parent else {}),
             "ldkp.stage": stage,
             "profile": self.profile,

@@ -5,7 +5,7 @@ from typing import Any
 
 from ldkp.corpus.preparation import prepare
 from ldkp.extractors.models import open_model
-from ldkp.extractors.prediction import Contestant, plan_prediction
+from ldkp.extractors.prediction import RANKED, Contestant, plan_prediction
 from ldkp.extractors.training import plan_training
 from ldkp.stages.store import finished
 from ldkp.tasks.context import FlowContext
@@ -23,6 +23,7 @@ def is_finished(context: FlowContext, papers: Papers, parameters: Mapping[str, A
     else:
         models = map(open_model, parameters["models"])
         contestants = {model.name: Contestant(model.method, model) for model in models}
-        plans = plan_prediction(prepare([parameters["corpus"]], workspace), contestants, settings)
+        corpus = prepare([parameters["corpus"]], workspace)
+        plans = plan_prediction(corpus, contestants, settings, RANKED, offsets=False)
         stages = [stage for plan in plans.values() for stage in plan]
     return all(stage and finished(stage, workspace.store) for stage in stages)

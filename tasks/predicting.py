@@ -29,8 +29,9 @@ def predict_all(
     models: Sequence[Model],
     train: Corpus | None,
     top: int = RANKED,
+    offsets: bool = False,
 ) -> list[Predicted]:
-    """The predictions of each method, and then of each model."""
+    """The predictions of each method, and then of each model. Scoring has no use for offsets."""
     contestants = {
         method_label(method): Contestant(method, _fit(context, method, train or corpus))
         for method in methods
@@ -43,7 +44,7 @@ def predict_all(
         label: Contestant(model.method, model) for label, model in zip(labels, models, strict=True)
     }
     context.run.log_corpora({"test": corpus, "training": train})
-    outputs = predict(corpus, contestants, context.settings, context.workspace, top)
+    outputs = predict(corpus, contestants, context.settings, context.workspace, top, offsets)
     for label, output in outputs.items():
         context.counts |= {f"{label}/{name}": value for name, value in output.counts.items()}
         if failed := output.counts["failed"]:

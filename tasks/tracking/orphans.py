@@ -15,8 +15,8 @@ FLOW_RUN, HOST, PROCESS = "prefect.flow_run_id", "ldkp.host", "ldkp.process"
 _RUNNING = "attributes.status = 'RUNNING'"
 
 
-def process_tags() -> dict[str, str]:
-    return {HOST: socket.gethostname(), PROCESS: _identity(psutil.Process())}
+def process_tags(process: psutil.Process) -> dict[str, str]:
+    return {HOST: socket.gethostname(), PROCESS: _identity(process)}
 
 
 def close_orphans(tracker: Tracker) -> None:

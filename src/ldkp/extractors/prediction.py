@@ -75,9 +75,10 @@ def predict(
     settings: Settings,
     workspace: Workspace,
     top: int = RANKED,
+    offsets: bool = True,
 ) -> dict[str, Output]:
     """For each label, an output that holds `predictions.jsonl` in the corpus's order."""
-    stages = plan_prediction(corpus, contestants, settings, top)
+    stages = plan_prediction(corpus, contestants, settings, top, offsets)
     pooled = [label for label, contestant in contestants.items() if not contestant.neural]
     # A shard's methods run in one process, which then analyses each paper once.
     groups = list(zip(*(stages[label] for label in pooled), strict=True))
@@ -100,22 +101,39 @@ def timed_as_extraction(predictions: Output) -> Output:
 
 
 def plan_prediction(
-    corpus: Corpus, contestants: Mapping[str, Contestant], settings: Settings, top: int = RANKED
+    corpus: Corpus,
+    contestants: Mapping[str, Contestant],
+    settings: Settings,
+    top: int,
+    offsets: bool,
 ) -> dict[str, list[Stage]]:
     """For each label, a stage for each shard."""
     stages = {}
     for label, contestant in contestants.items():
-        inputs = {"contestant": contestant, "chosen": contestant.chosen(settings), "top": top}
+        inputs = {"contestant": contestant, "chosen": contestant.chosen(settings)}
+        inputs |= {"top": top, "offsets": offsets}
         stages[label] = [
-            Stage("predict", 1, _write, {"shard": shard, **inputs}, {"settings": settings}, place)
+            Stage(
+                "predict",
+                1,
+                _write,
+                {"shard": shard, **inputs},
+                {"settings": settings},
+                f"{corpus.name} {number}/{len(corpus.shards)}",
+            )
             for number, shard in enumerate(corpus.shards, 1)
-            for place in [f"{corpus.name} {number}/{len(corpus.shards)}"]
         ]
     return stages
 
 
 def _write(
-    folder: Path, shard: Shard, contestant: Contestant, chosen: Any, top: int, settings: Settings
+    folder: Path,
+    shard: Shard,
+    contestant: Contestant,
+    chosen: Any,
+    top: int,
+    offsets: bool,
+    settings: Settings,
 ) -> Counts:
     extractor = cached_extractor(contestant, settings)
     predictions, seconds = [], 0.0
@@ -130,9 +148,14 @@ def _write(
             reason = predictions[-1].error
             raise LdkpError(f"{contestant.method} failed on {HOPELESS} papers in a row: {reason}")
     with (folder / PREDICTIONS).open("w", encoding="utf-8") as stream:
-        write_predictions(stream, predictions)
+        write_predictions(stream, predictions if offsets else map(_without_offsets, predictions))
     failed = sum(bool(prediction.error) for prediction in predictions)
     return {"rows_out": len(predictions), "failed": failed, "seconds": seconds}
+
+
+def _without_offsets(prediction: Prediction) -> Prediction:
+    keyphrases = tuple(replace(keyphrase, offsets=()) for keyphrase in prediction.keyphrases)
+    return replace(prediction, keyphrases=keyphrases)
 
 
 def cached_extractor(contestant: Contestant, settings: Settings) -> Extractor:

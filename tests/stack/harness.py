@@ -1,0 +1,88 @@
+"""Real `ldkp` commands, servers and workers, as separate processes."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlflow import MlflowClient
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowRunFilter
+
+from ldkp.settings.loading import nest
+
+LDKP = [sys.executable, "-m", "ldkp"]
+
+
+def environment(home, **more):
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "LDKP_"))}
+    return kept | {"LDKP_HOME": str(home), "PREFECT_HOME": str(home / "prefect"), **more}
+
+
+def ldkp(env, *arguments, code=0):
+    done = subprocess.run([*LDKP, *map(str, arguments)], env=env, capture_output=True, text=True)
+    assert done.returncode == code, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def until(found, seconds=600):
+    deadline = time.monotonic() + seconds
+    while not (result := found()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.3)
+    return result
+
+
+def local_runs(home):
+    client = MlflowClient(f"sqlite:///{home}/mlflow/mlflow.db")
+    return client.search_runs([client.get_experiment_by_name("ldkp").experiment_id])
+
+
+@dataclass
+class Stack:
+    home: Path
+    process: subprocess.Popen
+    prefect_url: str
+    mlflow_url: str
+
+    def __post_init__(self):
+        self.prefect = SyncPrefectClient(f"{self.prefect_url}/api")
+        self.mlflow = MlflowClient(self.mlflow_url)
+
+    def start(self, name, settings, **parameters):
+        deployment = self.prefect.read_deployment_by_name(f"ldkp-{name}/{name}")
+        parameters["settings"] = nest(settings)
+        return self.prefect.create_flow_run_from_deployment(deployment.id, parameters=parameters)
+
+    def ended(self, run):
+        until(lambda: self.prefect.read_flow_run(run.id).state.is_final())
+        return self.prefect.read_flow_run(run.id).state
+
+    def sent_by(self, run):
+        """The flow runs that `run` sent to the gpu pool, oldest first."""
+        children = FlowRunFilter(parent_flow_run_id={"any_": [run.id]})
+        found = self.prefect.read_flow_runs(flow_run_filter=children)
+        return sorted((c for c in found if c.work_pool_name == "gpu"), key=lambda c: c.created)
+
+    def tracked(self, run):
+        """The MLflow runs of a flow run."""
+        experiment = self.mlflow.get_experiment_by_name("ldkp").experiment_id
+        return self.mlflow.search_runs([experiment], f"tags.`prefect.flow_run_id` = '{run.id}'")
+
+
+@contextmanager
+def up(home, *options):
+    command = [*LDKP, "up", "--prefect-port", "0", "--mlflow-port", "0", *options]
+    home.mkdir(exist_ok=True)
+    with subprocess.Popen(
+        command, env=environment(home), cwd=home, stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            yield Stack(home, process, *(process.stdout.readline().split()[1] for _ in range(2)))
+        finally:
+            process.send_signal(signal.SIGINT)
