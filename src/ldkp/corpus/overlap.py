@@ -17,7 +17,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ldkp.corpus.keyphrases import undo_bracket_codes
-from ldkp.corpus.titles import Numbering, count_words, title_key, title_words
+from ldkp.corpus.titles import Numbering, is_short, title_key, title_words
 from ldkp.documents import Document
 from ldkp.errors import LdkpError, check_format
 
@@ -161,7 +161,7 @@ def _same_part(one: np.ndarray, other: np.ndarray | int) -> np.ndarray:
 def _title_marks(title: str) -> tuple[int, int]:
     words = title_words(title)
     key = words.replace(" ", "").encode()
-    telling = count_words(title) >= 3 and len(key) >= 16
+    telling = not is_short(title) and len(key) >= 16
     part = min(Numbering.of(words).part, 255) if words else 0
     return xxh3_64_intdigest(key) if telling else 0, part
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from html import unescape
+from itertools import islice
 
 from ldkp.corpus.keyphrases import undo_bracket_codes
 from ldkp.text.words import WORD
@@ -58,9 +59,12 @@ def literal_key(title: str) -> str:
     return "".join(undo_bracket_codes(title).lower().split())
 
 
-def count_words(title: str) -> int:
-    """A hyphenated compound is one word, and a tokeniser's punctuation is none."""
-    return len(_COUNTED_WORD.findall(_unmarked(title)))
+def is_short(title: str) -> bool:
+    """Whether a title has one or two words, which too many papers share.
+
+    A hyphenated compound is one word, and a tokeniser's punctuation is none.
+    """
+    return next(islice(_COUNTED_WORD.finditer(_unmarked(title)), 2, None), None) is None
 
 
 def _unmarked(title: str) -> str:

@@ -1,0 +1,32 @@
+"""Match two bibliographies in CSV, JSON Lines or Parquet.
+
+Each needs `id` and `title`. `abstract`, `year` and `authors` are used where both sides have them.
+Prints CSV: left_id,right_id,score.
+"""
+
+import argparse
+import csv
+import sys
+from itertools import chain, islice
+
+from ldkp.cli.options import add_settings_options, settings_from
+from ldkp.markup import spreadsheet
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("left", metavar="LEFT", help="a file, a folder or a glob")
+    parser.add_argument("right", metavar="RIGHT", help="a file, a folder or a glob")
+    parser.add_argument("--encoding", help="of both sides, such as latin-1 (default: utf-8)")
+    add_settings_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ldkp.corpus.matching.bibliographies import match_bibliographies
+
+    matches = match_bibliographies(arguments.left, arguments.right, settings_from(arguments))
+    # Bad input is found before the first match, and so before anything is printed.
+    first = list(islice(matches, 1))
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(["left_id", "right_id", "score"])
+    for left, right, score in chain(first, matches):
+        writer.writerow([spreadsheet(left), spreadsheet(right), f"{score:.3f}"])

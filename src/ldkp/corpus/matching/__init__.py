@@ -1,0 +1,1 @@
+"""Pairing the records of two bibliographies: candidates, evidence, and one partner each."""

@@ -1,0 +1,205 @@
+"""The stage that cleans and tags a shard of matched papers, into the columns of LDKP."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, islice
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ldkp.corpus.clearing import FINGERPRINTS
+from ldkp.corpus.keyphrases import clean_keyphrases, undo_bracket_codes
+from ldkp.corpus.keyword_line import remove_keyword_line
+from ldkp.corpus.links import Part
+from ldkp.corpus.matching.evidence import word_pairs
+from ldkp.corpus.overlap import Fingerprints
+from ldkp.corpus.sections import standard_section
+from ldkp.corpus.shards import CITATION_FIELDS, ROWS
+from ldkp.corpus.tables import PAPERS, STRINGS, open_writer, read_batches, write_rows
+from ldkp.corpus.tagging import Tagging, tag
+from ldkp.documents import PART_SEPARATOR, Document, Section
+from ldkp.readers.keyphrase_cells import split_keyphrases
+from ldkp.stages.outputs import Output
+from ldkp.stages.stage import Counts
+
+SUMMARIES = "summaries.parquet"
+COLUMNS = pa.schema(
+    [
+        ("id", pa.string()),
+        ("sections", STRINGS),
+        ("sec_text", pa.list_(STRINGS)),
+        ("sec_bio_tags", pa.list_(STRINGS)),
+        ("extractive_keyphrases", STRINGS),
+        ("abstractive_keyphrases", STRINGS),
+        ("headings", STRINGS),
+        ("venue", pa.string()),
+        ("year", pa.int32()),
+        ("authors", STRINGS),
+        ("fields_of_study", STRINGS),
+        ("inbound_citations", STRINGS),
+        ("outbound_citations", STRINGS),
+        ("citation_contexts", pa.list_(pa.struct(CITATION_FIELDS))),
+    ]
+)
+MEASURES = ("sentences", "words", "keyphrases", "present", "present_in_front")
+_SUMMARIES = pa.schema(
+    [
+        ("id", pa.string()),
+        ("split", pa.string()),
+        ("fields", STRINGS),
+        *((m, pa.int32()) for m in MEASURES),
+    ]
+)
+_FRONT = ("title", "abstract")
+_SENTENCE_BREAK = r"[.!?][\"')\]]*\s+[A-Z]|\n\n"
+_PARAGRAPHS = re.compile(r"\n\s*\n")
+
+
+def write_tagged(
+    folder: Path, bodies: Output, matched: Part, citations: Part | None, literal: bool
+) -> Counts:
+    counts: Counter[str] = Counter()
+    papers = _papers(bodies, matched, citations, counts)
+    summaries, fingerprints = [], []
+    with open_writer(folder / ROWS, COLUMNS) as writer:
+        while batch := list(islice(papers, PAPERS)):
+            documents = [document for document, _ in batch]
+            taggings = [tag(document, literal) for document in documents]
+            texts = token_columns(documents, taggings)
+            rows = [
+                _columns(*paper, tagging) for paper, tagging in zip(batch, taggings, strict=True)
+            ]
+            columns = {
+                name: [row[name] for row in rows] for name in COLUMNS.names if name not in texts
+            }
+            writer.write_table(pa.table(columns | texts, schema=COLUMNS))
+            fingerprints.append(Fingerprints.of(documents))
+            summaries += [
+                _summary(*paper, tagging) for paper, tagging in zip(batch, taggings, strict=True)
+            ]
+    Fingerprints.union(fingerprints).save(folder / FINGERPRINTS)
+    write_rows(folder / SUMMARIES, _SUMMARIES, summaries)
+    return {**+counts, "rows_out": len(summaries)}
+
+
+def token_columns(
+    documents: Sequence[Document], taggings: Sequence[Tagging]
+) -> dict[str, pa.Array]:
+    """`sec_text` and `sec_bio_tags`, built without a Python object for each token."""
+    texts, tags, sizes = [], [], [0]
+    for document, tagging in zip(documents, taggings, strict=True):
+        for (kind, text), letters in zip(document.parts, tagging.tags, strict=True):
+            if kind != "heading":
+                texts.append(text.strip())
+                tags.append(letters)
+        sizes.append(len(texts))
+    tokens = pc.utf8_split_whitespace(pa.array(texts, pa.string()))
+    joined = "".join(tags).encode()
+    offsets = pa.py_buffer(np.arange(len(joined) + 1, dtype=np.int32))
+    letters = pa.StringArray.from_buffers(len(joined), offsets, pa.py_buffer(joined))
+    sections = {
+        "sec_text": tokens,
+        "sec_bio_tags": pa.ListArray.from_arrays(tokens.offsets, letters),
+    }
+    return {name: pa.ListArray.from_arrays(sizes, lists) for name, lists in sections.items()}
+
+
+def read_tagged(shard: Output) -> Iterator[Document]:
+    """The text of a tagged shard's papers."""
+    for batch in read_batches(shard.path(ROWS), columns=["id", "sections", "sec_text"]):
+        texts = iter(pc.binary_join(batch["sec_text"].flatten(), " ").to_pylist())
+        for id, names in zip(batch["id"].to_pylist(), batch["sections"].to_pylist(), strict=True):
+            parts = list(zip(names, texts, strict=False))
+            front = {name: text for name, text in parts if name in _FRONT}
+            body = tuple(Section("", text) for name, text in parts if name not in _FRONT)
+            yield Document(id, front.get("title", ""), front.get("abstract", ""), body)
+
+
+def _rows(path: Path) -> Iterator[dict[str, Any]]:
+    for batch in read_batches(path):
+        yield from batch.to_pylist()
+
+
+def _papers(
+    bodies: Output, matched: Part, citations: Part | None, counts: Counter[str]
+) -> Iterator[tuple[Document, dict[str, Any]]]:
+    """Each cleaned paper with its metadata. All three files are in the order of the bodies."""
+    texts = enumerate(_rows(bodies.path(ROWS)))
+    cited = groupby(_rows(citations.path()) if citations else (), itemgetter("body"))
+    cited_body, cited_rows = next(cited, (None, iter(())))
+    for match in _rows(matched.path()):
+        body = next(row for number, row in texts if number == match["body"])
+        match["citations"] = body["citations"]
+        if cited_body == match["body"]:
+            match["citations"] += cited_rows
+            cited_body, cited_rows = next(cited, (None, iter(())))
+        counts["rows_in"] += 1
+        document, removed = remove_keyword_line(_document(match, body, counts))
+        counts["keyword_lines"] += removed
+        sections = tuple(section for section in document.sections if section.text)
+        if not document.keyphrases:
+            counts["dropped/no_keyphrases"] += 1
+        elif not sections:
+            counts["dropped/no_full_text"] += 1
+        else:
+            yield replace(document, sections=sections), match
+
+
+def _document(match: dict[str, Any], body: dict[str, Any], counts: Counter[str]) -> Document:
+    sections = list(map(Section, body["headings"], body["texts"]))
+    parsed = body["abstract"]
+    if not parsed and sections[1:] and standard_section(sections[0].heading) == "abstract":
+        parsed = sections.pop(0).text
+    abstract = match["abstract"] or parsed or undo_bracket_codes(match["record_abstract"])
+    if parsed and parsed != abstract:
+        # The publisher's abstract is the cleaner, but a parsed one may swallow the paper's opening.
+        known = word_pairs(abstract)
+        more = [text for text in _PARAGRAPHS.split(parsed) if _adds_to(known, text)]
+        sections[:0] = [Section("", PART_SEPARATOR.join(more))] if more else []
+    keyphrases = clean_keyphrases(split_keyphrases(*orjson.loads(match["cell"])), counts)
+    return Document(
+        match["id"], match["title"].strip(), abstract.strip(), tuple(sections), keyphrases
+    )
+
+
+def _adds_to(known: set[tuple[str, str]], paragraph: str) -> bool:
+    pairs = word_pairs(paragraph)
+    return 2 * len(pairs & known) < len(pairs)
+
+
+def _columns(document: Document, match: dict[str, Any], tagging: Tagging) -> dict[str, Any]:
+    front = [kind for kind, _ in document.parts if kind in _FRONT]
+    headings = [section.heading for section in document.sections]
+    names = [name if name not in _FRONT else "" for name in map(standard_section, headings)]
+    citations = dict.fromkeys(map(itemgetter("citing_id", "cited_id", "text"), match["citations"]))
+    inbound = [citing for citing, cited, _ in citations if cited == document.id]
+    outbound = [cited for citing, cited, _ in citations if citing == document.id and cited]
+    return match | {
+        "sections": front + names,
+        "headings": [""] * len(front) + headings,
+        "extractive_keyphrases": [p for p in document.keyphrases if p in tagging.present],
+        "abstractive_keyphrases": [p for p in document.keyphrases if p not in tagging.present],
+        "inbound_citations": list(dict.fromkeys(match["inbound"] + inbound)),
+        "outbound_citations": list(dict.fromkeys(match["outbound"] + outbound)),
+        "citation_contexts": [citation for citation in citations if citation[2]],
+    }
+
+
+def _summary(document: Document, match: dict[str, Any], tagging: Tagging) -> tuple[Any, ...]:
+    parts = [
+        (text, tags)
+        for (kind, text), tags in zip(document.parts, tagging.tags, strict=True)
+        if kind != "heading"
+    ]
+    text = pa.scalar(PART_SEPARATOR.join(text for text, _ in parts))
+    sentences = 1 + pc.count_substring_regex(text, _SENTENCE_BREAK).as_py()
+    phrases = map(len, (document.keyphrases, tagging.present, tagging.present_in_front))
+    words = sum(len(tags) for _, tags in parts)
+    return document.id, match["split"], match["fields_of_study"], sentences, words, *phrases
