@@ -28,8 +28,8 @@ _NEXT_MATTER = re.compile(
 _OPENER = re.compile(r"\b(?:In|The|This|These|We|Our|It|An?|For|Many|Recent\w*)\s+[a-z]")
 _GLUED = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z]+\s+[a-z])")
 _PROSE = re.compile(
-    r"\b(?:is|are|was|were|be|been|has|have|had|can|may|must|should|will|would|we|they|you"
-    r"|that|which|these|those|such|then|when|if|also|than|its|their|our)\b|\b(?:We|They)\b|="
+    r"(?<![\w-])(?:is|are|was|were|be|been|has|have|had|can|may|must|should|will|would|we|they|you"
+    r"|that|which|these|those|such|then|when|if|also|than|its|their|our|We|They)\s+\w|="
 )
 _WORD = re.compile(r"[^\W_]\S*")
 _COLONS = (":", "：", "—")
@@ -178,4 +178,6 @@ def _end_of(stop: re.Match[str]) -> int:
 
 
 def _is_phrase(text: str, longest: int) -> bool:
-    return len(_WORD.findall(text)) <= longest and not _PROSE.search(text)
+    # "May alias" and "CAN bus" are too short to be sentences.
+    size = len(_WORD.findall(text))
+    return size <= 2 or (size <= longest and not _PROSE.search(text))

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from ldkp.corpus.clearing import FINGERPRINTS
 from ldkp.corpus.keyphrases import clean_keyphrases, undo_bracket_codes
-from ldkp.corpus.keyword_line import remove_keyword_line
+from ldkp.corpus.keyword_line import remove_keyword_line, strip_keyword_lines
 from ldkp.corpus.links import Part
 from ldkp.corpus.matching.evidence import word_pairs
 from ldkp.corpus.overlap import Fingerprints
@@ -154,7 +154,8 @@ def _papers(
 
 def _document(match: dict[str, Any], body: dict[str, Any], counts: Counter[str]) -> Document:
     sections = list(map(Section, body["headings"], body["texts"]))
-    parsed = body["abstract"]
+    parsed, removed = strip_keyword_lines(body["abstract"])
+    counts["keyword_lines"] += removed
     if not parsed and sections[1:] and standard_section(sections[0].heading) == "abstract":
         parsed = sections.pop(0).text
     abstract = match["abstract"] or parsed or undo_bracket_codes(match["record_abstract"])

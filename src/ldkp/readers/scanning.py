@@ -83,9 +83,9 @@ class Scan:
 
         A line is passed over if it starts with `leading_ids`, none wanted, and ends as it should.
         """
-        for self.file, stream in open_members(self.source):
-            before = 0
-            for lines, ended in _batches(self.file, stream):
+        for name, stream in open_members(self.source):
+            self.file, before = name, 0
+            for lines, ended in _batches(name, stream):
                 numbered: Iterable[tuple[int, _Line]] = enumerate(lines, before + 1)
                 if wanted is not None and leading_ids:
                     needed = _needed(lines, wanted, leading_ids)

@@ -78,8 +78,9 @@ def find_similar(database: Database, scratch: Path) -> frozenset[str]:
     ).fetchnumpy()
     for side in _SIDES:
         titles = database.sql(
-            f"SELECT n, list_distinct([hash(word) FOR word IN string_split(words, ' ')]) AS words "
-            f"FROM {side} WHERE NOT short"
+            "SELECT n, list_distinct([hash(word) FOR word IN split]) AS words, "
+            "hash(split[:3]) AS opening "
+            f"FROM (SELECT n, string_split(words, ' ') AS split FROM {side} WHERE NOT short)"
         ).to_arrow_reader(_BATCH)
         blocks = (_blocks(batch, shared["hash"], shared["rank"]) for batch in titles)
         write_batches(scratch / f"{side}.parquet", _BLOCKS, blocks if len(shared["hash"]) else ())
@@ -114,7 +115,8 @@ def _blocks(titles: pa.RecordBatch, hashes: np.ndarray, ranks: np.ndarray) -> li
     owners, rank = ordered >> 32, (ordered & (2**32 - 1)).astype(np.uint64)
     firsts = owners.searchsorted(np.arange(len(titles)))
     sizes = np.diff(firsts, append=len(owners))
-    rows, keys = [], []
+    # A subtitle that only one side has would supply its rarest words, so the opening is a block too.
+    rows, keys = [np.arange(len(titles))], [titles["opening"].to_numpy()]
     for one, other in combinations(range(_RAREST), 2):
         rows.append(np.flatnonzero(sizes > other))
         keys.append(rank[firsts[rows[-1]] + one] << np.uint64(32) | rank[firsts[rows[-1]] + other])

@@ -74,7 +74,7 @@ def judge(
     elif (left.short or right.short) and not (same_record and years == 0):
         standing, rule = Standing.REFUSED, "short_title"
     elif said == "abstract" or (said == "body" and kind != "similar"):
-        standing, rule = Standing.BY_TEXT, f"{kind}+{said}"
+        standing, rule = Standing.BY_TEXT, f"{kind}_{said}"
     elif said == "other":
         standing, rule = Standing(equal and same_record), "other_abstract"
     else:
@@ -92,11 +92,11 @@ def _without_text(
         # Print follows the online version by up to a year; a journal version often comes later.
         return Standing(close and years <= 2), "other_year"
     if authors and authors >= 0.5 and (close or years == 0):
-        return Standing.BY_AUTHORS, f"{kind}+authors"
+        return Standing.BY_AUTHORS, f"{kind}_authors"
     if said == "unclear":
         return Standing(close or title >= 0.85), "unclear_abstract"
     if close:
-        return Standing.BY_TITLE, kind if years is None else f"{kind}+year"
+        return Standing.BY_TITLE, kind if years is None else f"{kind}_year"
     return Standing(title >= 0.9 or said == "body" or bool(authors)), "other_title"
 
 
