@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print one flat object, from 0 to 1")
     parser.add_argument("--encoding", default="utf-8", help="of both files (default: utf-8)")
+    parser.add_argument("--references-encoding", metavar="ENCODING", help="where the two differ")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -39,11 +40,12 @@ def run(arguments: argparse.Namespace) -> None:
     from ldkp.stages.sources import find_sources
 
     encoding = arguments.encoding
+    references_encoding = arguments.references_encoding or encoding
     with with_standard_input([arguments.references, arguments.predictions]) as (corpus, file):
-        references = find_corpus(corpus, encoding=encoding)
+        references = find_corpus(corpus, encoding=references_encoding)
         sources = find_sources([file])
         predictions = (each for source in sources for each in read_predictions(source, encoding))
-        documents = read_documents(references, Counter(), encoding)
+        documents = read_documents(references, Counter(), references_encoding)
         scores = score_corpus(pair_by_id(documents, predictions, arguments.predictions))
     if arguments.json:
         print(json.dumps(scores.metrics(arguments.protocol)))

@@ -12,8 +12,8 @@ from ldkp.documents import Document, Section
 from ldkp.errors import LdkpError
 from ldkp.readers import limits
 from ldkp.readers.formats import file_documents, is_paper
+from ldkp.stages.pool import cores, executor
 from ldkp.stages.sources import Source
-from ldkp.stages.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def source_documents(
         run = list(group)
         pooled = are_papers and run[_BATCH:] and sum(each.size for each in run) > _POOL_BYTES
         readings = (
-            _read_on_pool(run, counts, encoding, Workspace(workers=workers))
+            _read_on_pool(run, counts, encoding, workers or cores())
             if pooled and workers != 1
             else (_read(source, counts, encoding) for source in run)
         )
@@ -69,13 +69,13 @@ def _read(source: Source, counts: Counter[str], encoding: str) -> Iterator[Place
 
 
 def _read_on_pool(
-    sources: Sequence[Source], counts: Counter[str], encoding: str, workspace: Workspace
+    sources: Sequence[Source], counts: Counter[str], encoding: str, workers: int
 ) -> Iterator[list[Placed | Exception]]:
-    pool = workspace.pool()
+    pool = executor(workers)
     batches = (sources[start : start + _BATCH] for start in range(0, len(sources), _BATCH))
     futures = (pool.submit(_read_batch, batch, encoding) for batch in batches)
     # Only a few batches are ahead of the consumer, so memory does not grow with the collection.
-    ahead = deque(islice(futures, 2 * workspace.workers))
+    ahead = deque(islice(futures, 2 * workers))
     while ahead:
         readings, found = ahead.popleft().result()
         ahead.extend(islice(futures, 1))
@@ -91,7 +91,7 @@ def _read_batch(
 
 
 def _tidied(place: str, document: Document, counts: Counter[str]) -> Document:
-    """The document with composed accents and plain line ends, and no printed keyword line."""
+    """The document with composed accents, plain spaces and line ends, and no keyword line."""
     limits.check_length(place, sum(len(text) for _, text in document.parts))
     sections = tuple(
         Section(_plain(section.heading), _plain(section.text), section.tags)
@@ -109,4 +109,6 @@ def _tidied(place: str, document: Document, counts: Counter[str]) -> Document:
 
 
 def _plain(text: str) -> str:
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n") if "\r" in text else text)
+    # Searching for one character is many times faster than searching for two.
+    text = text.replace("\r\n", "\n") if "\r" in text else text
+    return text if text.isascii() else unicodedata.normalize("NFC", text.replace("\xa0", " "))

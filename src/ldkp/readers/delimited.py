@@ -30,7 +30,10 @@ def delimited_rows(
         if names.count(column) > 1:
             raise LdkpError(f"{name}, line {line}: two columns are named `{column}`")
     for line, cells in records:
-        if any(map(str.strip, cells[len(names) :])):
+        if len(cells) == 1 < len(names):
+            problem = f"one cell under {len(names)} columns. Remove notes below the table."
+            on_bad_row(LdkpError(f"{name}, line {line}: {problem}"))
+        elif any(map(str.strip, cells[len(names) :])):
             problem = f"{len(cells)} cells under {len(names)} columns"
             advice = f"Put quotes around a value that holds {separator!r}."
             on_bad_row(LdkpError(f"{name}, line {line}: {problem}. {advice}"))

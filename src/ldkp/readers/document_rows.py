@@ -1,5 +1,6 @@
 """Rows to documents: our own rows, users' tables, KP20k, LDKP and the other midas corpora."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -10,8 +11,19 @@ from ldkp.documents import PART_SEPARATOR, Document, Section
 from ldkp.readers.keyphrase_cells import as_list, separator_of, split_keyphrases
 from ldkp.readers.row import ID_COLUMNS, Row, column_name
 
+log = logging.getLogger(__name__)
+
 # `lvl_2` is the cleaned full text of taln-ls2n's SemEval-2010, whose keyphrases are stems.
-TEXT_COLUMNS = ("text", "full_text", "fulltext", "body", "content", "document", "lvl_2")
+TEXT_COLUMNS = (
+    "text",
+    "full_text",
+    "fulltext",
+    "body",
+    "body_text",
+    "content",
+    "document",
+    "lvl_2",
+)
 _KEYPHRASES = ("keyphrases", "keywords", "keyword", "key_phrases", "key_words", "author_keywords")
 _PUBLISHED_KEYPHRASES = ("extractive_keyphrases", "abstractive_keyphrases")
 _FIELDS = ("fields_of_study", "field_of_study", "mag_field_of_study")
@@ -20,6 +32,7 @@ COLUMNS = tuple(
     dict.fromkeys(("id", "title", "abstract", "keyphrases", *_CONTENT, *_KEYPHRASES, *ID_COLUMNS))
 )
 _SAMPLE = 100
+_SENTENCES = 10
 
 
 def row_documents(rows: Iterator[Row], stem: str) -> Iterator[tuple[str, Document]]:
@@ -27,6 +40,8 @@ def row_documents(rows: Iterator[Row], stem: str) -> Iterator[tuple[str, Documen
     sample = list(islice(rows, 2))
     if sample and isinstance(sample[0].get(*_KEYPHRASES) or "", str):
         sample += islice(rows, _SAMPLE)
+    if sample:
+        _warn_of_unread_text(sample[0])
     separator = separator_of(row.get(*_KEYPHRASES) for row in sample)
     has_ids = any(row.has(*ID_COLUMNS) for row in sample)
     for number, row in enumerate(chain(sample, rows), 1):
@@ -40,10 +55,18 @@ def row_documents(rows: Iterator[Row], stem: str) -> Iterator[tuple[str, Documen
             raise row.error(str(error)) from None
 
 
+def _warn_of_unread_text(row: Row) -> None:
+    if row.has(*TEXT_COLUMNS, "sections"):
+        return
+    for name, value in row.values.items():
+        if name not in COLUMNS and isinstance(value, str) and value.count(". ") >= _SENTENCES:
+            log.warning(f"{row.file}: the column `{name}` is not read. To read it, name it `text`.")
+
+
 def _document(row: Row, id: str) -> Document:
     if row.has("sec_text"):
         return _ldkp_document(row, id)
-    if row.has("has_pdf_parse", "body_text", "pdf_parse", "corpusid"):
+    if row.has("has_pdf_parse", "bib_entries", "pdf_parse", "corpusid"):
         raise ValueError("an S2ORC or doc2json row. `ldkp build` makes a corpus of these.")
     if not row.has(*_CONTENT):
         raise ValueError("a document needs `text`, or `title`, `abstract` and `sections`")

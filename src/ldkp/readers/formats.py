@@ -10,7 +10,7 @@ from ldkp.errors import LdkpError
 from ldkp.readers import limits
 from ldkp.readers.delimited import header_columns
 from ldkp.readers.document_rows import COLUMNS, row_documents
-from ldkp.readers.rows import JSON_SUFFIXES, PARQUET_MAGIC, TABLE_SUFFIXES, member_rows
+from ldkp.readers.rows import JSON_SUFFIXES, TABLE_SUFFIXES, is_parquet, member_rows
 from ldkp.readers.streams import open_members, plain_name, read_whole
 from ldkp.readers.text import Text, preview
 from ldkp.stages.sources import Source
@@ -63,7 +63,7 @@ def _format(name: str, head: bytes, encoding: str) -> str:
     suffix = plain_name(name).suffix.lower()
     if head.startswith(b"%PDF-"):
         return "pdf"
-    if head.startswith(PARQUET_MAGIC) and b"\0" in head:
+    if is_parquet(head):
         return "rows"
     if suffix in _SUFFIXES:
         return _SUFFIXES[suffix]

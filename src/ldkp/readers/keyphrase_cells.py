@@ -2,6 +2,7 @@
 
 import ast
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,10 +15,10 @@ _LOCANT = r"(?:\d{1,2}|[NOSnos])['′]*"
 # Tokenised corpora put spaces around them, where only a phrase's start or a multiplying prefix
 # tells them from the comma in `covid-19 , 3-d printing`.
 _LOCANTS = re.compile(
-    rf"(?<![\w.]){_LOCANT}(?:,{_LOCANT})+-"
-    rf"|(?:^|(?<=,)|(?<=, )){_LOCANT}(?: ?, ?{_LOCANT})+-"
-    rf"|(?<![\w.]){_LOCANT}(?: ?, ?{_LOCANT})+-(?=di|tri|tetra|penta|hexa|bis)"
-    r"|(?<![\w.-])\d{1,3}(?:,\d{3})+\b"
+    rf"(?<![\w.]){_LOCANT}(?:,{_LOCANT}){{1,9}}-"
+    rf"|(?:^|(?<=,)|(?<=, )){_LOCANT}(?: ?, ?{_LOCANT}){{1,9}}-"
+    rf"|(?<![\w.]){_LOCANT}(?: ?, ?{_LOCANT}){{1,9}}-(?=di|tri|tetra|penta|hexa|bis)"
+    r"|(?<![\w.-])\d{1,3}(?:,\d{3}){1,4}\b"
 )
 _BRACKETED = re.compile(r"\([^()]{0,40}\)|\[[^\[\]]{0,40}\]")
 
@@ -42,7 +43,7 @@ def split_keyphrases(cell: Any, separator: str | None = None) -> list[str]:
     if any(isinstance(item, list | dict) for item in items):
         raise ValueError("keyphrases must be a list of strings, or one delimited string")
     phrases = (" ".join(str(item).split()) for item in items if item is not None)
-    return [phrase for phrase in phrases if phrase]
+    return [unicodedata.normalize("NFC", phrase) for phrase in phrases if phrase]
 
 
 def as_list(cell: Any, separator: str | None = None) -> list[Any]:
@@ -52,8 +53,11 @@ def as_list(cell: Any, separator: str | None = None) -> list[Any]:
     if not isinstance(cell, str):
         return list(cell) if isinstance(cell, list | tuple) else [cell]
     cell = cell.strip()
-    if cell.startswith("[") and cell.endswith("]") and (items := _saved_list(cell)) is not None:
-        return items
+    if cell.startswith("[") and cell.endswith("]"):
+        if (items := _saved_list(cell)) is not None:
+            return items
+        if "]" not in cell[:-1]:
+            cell = cell[1:-1]
     separator = separator or next((mark for mark in _SEPARATORS if mark in cell), ",")
     return _split_at_commas(cell) if separator == "," else cell.split(separator)
 
@@ -71,6 +75,7 @@ def _saved_list(cell: str) -> list[Any] | None:
 
 
 def _split_at_commas(cell: str) -> list[str]:
+    """Also at semicolons, which some rows of a typed file have instead."""
     cell = _LOCANTS.sub(lambda match: re.sub(" ?, ?", "\0", match[0]), cell)
     cell = _BRACKETED.sub(lambda match: match[0].replace(",", "\0"), cell)
-    return [piece.replace("\0", ",") for piece in cell.split(",")]
+    return [piece.replace("\0", ",") for piece in re.split("[,;]", cell)]

@@ -1,11 +1,13 @@
 """Predictions as JSON Lines: ours, and anyone's."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby, islice
+from itertools import chain, islice
+from operator import itemgetter
 from typing import IO, Any
 
 import orjson
 
+from ldkp import markup
 from ldkp.documents import Keyphrase, Prediction
 from ldkp.errors import check_format
 from ldkp.readers.keyphrase_cells import as_list, separator_of
@@ -37,9 +39,7 @@ def read_predictions(source: Source, encoding: str = "utf-8") -> Iterator[Predic
     sample = list(islice(rows, 200))
     rows = chain(sample, rows)
     if sample and sample[0].has(*_PHRASES) and not sample[0].has(*_LISTS):
-        for id, group in groupby(rows, _id):
-            phrases = tuple(_phrase_rows(list(group)))
-            yield Prediction(id, phrases, chosen=len(phrases))
+        yield from _from_phrase_rows(rows)
     else:
         separator = separator_of(row.get(*_LISTS) for row in sample)
         yield from (_prediction(row, separator) for row in rows)
@@ -70,7 +70,7 @@ def _prediction(row: Row, separator: str | None) -> Prediction:
     if row.text("format").isdigit():
         check_format(int(row.text("format")), FORMAT, row.file)
     if not row.has(*_LISTS):
-        raise row.error("a prediction needs `keyphrases`")
+        raise row.error("a prediction needs `id` and `keyphrases`")
     items = [item for item in as_list(row.get(*_LISTS), separator) if item is not None]
     try:
         found = (_keyphrase(item, rank) for rank, item in enumerate(items, 1))
@@ -101,15 +101,25 @@ def _keyphrase(item: Any, rank: int) -> Keyphrase:
     )
 
 
-def _phrase_rows(rows: list[Row]) -> Iterator[Keyphrase]:
-    rows = sorted(rows, key=lambda row: _count(row, "rank") or 0)
-    for rank, row in enumerate(rows, 1):
+def _from_phrase_rows(rows: Iterable[Row]) -> Iterator[Prediction]:
+    """The rows may be in any order if they have a `rank`."""
+    ranked: dict[str, list[tuple[int, str]]] = {}
+    for row in rows:
+        phrases = ranked.setdefault(_unescaped(_id(row)), [])
         if phrase := row.text(*_PHRASES):
-            yield Keyphrase(phrase, 1 / rank)
+            phrases.append((_count(row, "rank") or 0, _unescaped(phrase)))
+    for id, phrases in ranked.items():
+        phrases.sort(key=itemgetter(0))
+        keyphrases = tuple(Keyphrase(text, 1 / rank) for rank, (_, text) in enumerate(phrases, 1))
+        yield Prediction(id, keyphrases, chosen=len(keyphrases))
+
+
+def _unescaped(cell: str) -> str:
+    return cell[1:] if markup.spreadsheet(cell[1:]) == cell else cell
 
 
 def _count(row: Row, name: str) -> int | None:
-    if not (text := row.text(name)):
+    if not (text := row.text(name).removesuffix(".0")):
         return None
     if not text.isdecimal():
         raise row.error(f"`{name}` must be a whole number, not {text[:40]!r}")

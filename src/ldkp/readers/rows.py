@@ -8,13 +8,13 @@ from ldkp.errors import LdkpError
 from ldkp.readers.delimited import delimited_rows
 from ldkp.readers.json_rows import json_rows
 from ldkp.readers.row import OnBadRow, Row, column_name, refuse
-from ldkp.readers.streams import open_members, open_stored, plain_name
+from ldkp.readers.streams import check_expansion, open_members, open_stored, plain_name
 from ldkp.readers.text import Text
 from ldkp.stages.sources import Source
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-PARQUET_MAGIC = b"PAR1"
+_HEAD = 16
 _COLUMNS = ("id", "title", "abstract", "text", "keyphrases", "keywords")
 
 
@@ -41,7 +41,7 @@ def member_rows(
     on_bad_row: OnBadRow = refuse,
 ) -> Iterator[Row]:
     """The rows of one of `open_members(source)`."""
-    if stream.peek(4).startswith(PARQUET_MAGIC):
+    if is_parquet(stream.peek(_HEAD)):
         yield from _parquet_rows(source)
         return
     text = Text(name, stream, encoding)
@@ -58,6 +58,11 @@ def member_rows(
         yield from delimited_rows(name, chain([first], text), blank + 1, columns, on_bad_row)
 
 
+def is_parquet(head: bytes) -> bool:
+    # PAR1 is also a protein, with which a text may open. A page or the footer follows the magic.
+    return head.startswith(b"PAR1\x15")
+
+
 def _parquet_rows(source: Source) -> Iterator[Row]:
     import pyarrow
     from pyarrow.parquet import ParquetFile
@@ -65,6 +70,8 @@ def _parquet_rows(source: Source) -> Iterator[Row]:
     with open_stored(source) as file:
         try:
             table = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+            groups = map(table.metadata.row_group, range(table.num_row_groups))
+            check_expansion(source, sum(group.total_byte_size for group in groups))
             names = [column_name(name) for name in table.schema_arrow.names]
             # Small batches, since a row may be a whole paper.
             batches = table.iter_batches(batch_size=64, use_threads=False)

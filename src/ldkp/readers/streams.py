@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,6 +17,7 @@ from ldkp.readers import limits
 from ldkp.stages.sources import Source, is_url
 
 _BUFFER = 1 << 18
+_PROBE = 1 << 15
 _DAMAGE = (EOFError, OSError, zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _HIDDEN = re.compile(r"(^|/)(\.|__MACOSX/)")
 _COMPRESSED = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd|zip)$", re.IGNORECASE)
@@ -35,23 +36,28 @@ def open_members(source: Source) -> Generator[tuple[str, io.BufferedReader]]:
 
     Compression is told by content. Lines may have any length.
     """
-    allowance = _Allowance(source)
     with open_stored(source) as file:
-        magic = file.read(10)
-        file.seek(0)
-        if not magic.startswith(b"PK\x03\x04"):
-            with _decompress(file, magic) as stream:
-                yield source.location, _guard(source.location, stream, allowance)
+        head = file.read(_PROBE)
+    _refuse_bomb(source, head)
+    with open_stored(source) as file:
+        if not head.startswith(b"PK\x03\x04"):
+            with _decompress(file, head) as stream:
+                yield source.location, _guard(source.location, stream, source)
             return
         with _zip(source, file) as archive:
+            check_expansion(source, sum(member.file_size for member in archive.infolist()))
             for member in sorted(archive.infolist(), key=lambda member: member.filename):
                 if member.is_dir() or _HIDDEN.search(member.filename):
                     continue
                 name = f"{source.location}/{member.filename}"
                 if member.flag_bits & 1:
                     raise LdkpError(f"{name}: encrypted. Unpack the archive first.")
-                with archive.open(member) as stream:
-                    yield name, _guard(name, stream, allowance)
+                try:
+                    stream = archive.open(member)
+                except (zipfile.BadZipFile, NotImplementedError) as error:
+                    raise LdkpError(f"{name}: {error}. Unpack the archive first.") from None
+                with stream:
+                    yield name, _guard(name, stream, source)
 
 
 @contextmanager
@@ -80,6 +86,14 @@ def read_whole(name: str, stream: IO[bytes], limit: int) -> bytes:
     return bytes(content)
 
 
+def check_expansion(source: Source, size: int) -> None:
+    if size > max(limits.EXPANDED_BYTES, limits.EXPANSION * source.size):
+        raise LdkpError(
+            f"{source.location}: expands past the limit of {limits.EXPANSION} times its size. "
+            "If that is as it should be, save it uncompressed."
+        )
+
+
 def too_long(place: str) -> LdkpError:
     return LdkpError(f"{place}: a line is longer than the limit of {limits.LINE_BYTES >> 20} MB")
 
@@ -94,16 +108,16 @@ def _zip(source: Source, file: IO[bytes]) -> zipfile.ZipFile:
     return archive
 
 
-def _decompress(file: IO[bytes], magic: bytes) -> Any:
-    if magic.startswith(b"\x1f\x8b"):
+def _decompress(file: IO[bytes], head: bytes) -> Any:
+    if head.startswith(b"\x1f\x8b"):
         return igzip.open(file)
-    if magic.startswith(b"BZh") and magic.endswith(b"1AY&SY"):
+    if head.startswith(b"BZh") and head[4:10] == b"1AY&SY":
         import bz2
 
         return bz2.open(file)
-    if magic.startswith(b"\xfd7zXZ\x00"):
+    if head.startswith(b"\xfd7zXZ\x00"):
         return lzma.open(file)
-    if magic.startswith(b"\x28\xb5\x2f\xfd"):
+    if head.startswith(b"\x28\xb5\x2f\xfd"):
         # The zstandard package takes a truncated file for a whole one.
         import pyarrow
 
@@ -115,29 +129,29 @@ def _damaged(name: str, error: Exception) -> LdkpError:
     return LdkpError(f"{name}: truncated or damaged ({error}). Download or copy it again.")
 
 
-class _Allowance:
-    """How much further a file may expand."""
-
-    def __init__(self, source: Source) -> None:
-        self._location = source.location
-        self._left = max(limits.EXPANDED_BYTES, limits.EXPANSION * source.size)
-
-    def spend(self, size: int) -> None:
-        self._left -= size
-        if self._left < 0:
-            raise LdkpError(
-                f"{self._location}: expands past the limit of {limits.EXPANSION} times its size. "
-                "If that is as it should be, decompress it first."
-            )
+def _refuse_bomb(source: Source, head: bytes) -> None:
+    """Measure a file at once if its head expands too much: parsing up to the limit takes long."""
+    size = 0
+    with suppress(*_DAMAGE), _decompress(io.BytesIO(head), head) as start:
+        while size <= limits.EXPANSION * _PROBE and (chunk := start.read(_BUFFER)):
+            size += len(chunk)
+    if size > limits.EXPANSION * _PROBE:
+        with open_stored(source) as file:
+            whole = _guard(source.location, _decompress(file, head), source)
+            while whole.read(_BUFFER):
+                pass
 
 
-def _guard(name: str, stream: Any, allowance: _Allowance) -> io.BufferedReader:
-    return io.BufferedReader(_Guarded(name, stream, allowance), _BUFFER)
+def _guard(name: str, stream: Any, source: Source) -> io.BufferedReader:
+    return io.BufferedReader(_Guarded(name, stream, source), _BUFFER)
 
 
 class _Guarded(io.RawIOBase):
-    def __init__(self, name: str, stream: Any, allowance: _Allowance) -> None:
-        self._name, self._stream, self._allowance = name, stream, allowance
+    """A stream that reports its damage in users' words, and expands only so far."""
+
+    def __init__(self, name: str, stream: Any, source: Source) -> None:
+        self._name, self._stream, self._source = name, stream, source
+        self._expanded = 0
 
     def readable(self) -> bool:
         return True
@@ -147,7 +161,8 @@ class _Guarded(io.RawIOBase):
             size: int = self._stream.readinto(buffer)
         except _DAMAGE as error:
             raise _damaged(self._name, error) from error
-        self._allowance.spend(size)
+        self._expanded += size
+        check_expansion(self._source, self._expanded)
         return size
 
 

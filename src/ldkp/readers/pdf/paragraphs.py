@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from ldkp.readers.outline import ABSTRACT, Block
 from ldkp.readers.pdf.lines import BREAK_HYPHEN, Line
 
 _COMPOUND = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _LAST_WORD = re.compile(r"[^\W_]+$")
-_FIRST_WORD = re.compile(r"[^\W_]+")
+_FIRST_WORD = re.compile(r"([^\W_]+)(-?)")
 _SUFFIXES = {"able", "ally", "ing", "less", "ment", "ness", "tion", "wise", "ward", "age", "ant"}
 _HEADING = re.compile(r"(?:\d+(?:\.\d+)*[ .|]+)?[A-Z][^.]*[^\W_]{2}[^.,;]*")
 _COMMON_HEADING = re.compile(
@@ -36,17 +36,17 @@ class Joiner:
 
     def join(self, lines: Sequence[Line]) -> str:
         pieces = []
-        for line, following in zip(lines, [*lines[1:], None], strict=True):
+        for line, following in zip_longest(lines, lines[1:]):
             text = line.text
             left = text.endswith((BREAK_HYPHEN, "-")) and _LAST_WORD.search(text[-40:-1])
             right = following and _FIRST_WORD.match(following.text)
             if left and right:
-                pieces.append(text[:-1] + self._joint(left[0], right[0]))
+                pieces.append(text[:-1] + self._joint(left[0], right[1], bool(right[2])))
             else:
                 pieces.append(text.replace(BREAK_HYPHEN, "-") + " ")
         return "".join(pieces).strip()
 
-    def _joint(self, left: str, right: str) -> str:
+    def _joint(self, left: str, right: str, is_compound: bool) -> str:
         if right in ("and", "or"):
             return "" if self._counts[left.lower() + right] else "- "
         if not (left + right).isalpha() or (right[0].isupper() and not left.isupper()):
@@ -55,8 +55,10 @@ class Joiner:
         whole, hyphenated = self._counts[left + right], self._counts[f"{left}-{right}"]
         if whole or hyphenated:
             return "-" if hyphenated > whole else ""
-        are_words = all(len(half) > 3 and self._counts[half] for half in (left, right))
-        return "-" if are_words and right not in _SUFFIXES else ""
+        # Short words are often syllables too, unless the compound goes on, as in "face-to-face".
+        shortest = 2 if is_compound else 4
+        are_words = all(len(half) >= shortest and self._counts[half] for half in (left, right))
+        return "-" if len(left) == 1 or (are_words and right not in _SUFFIXES) else ""
 
 
 def blocks_of(lines: Sequence[Line], body_size: float, joiner: Joiner) -> Iterator[Block]:
