@@ -15,7 +15,7 @@ from scipy import stats
 from benchmarks.measure import best_seconds, save
 from ldkp.api import extract, read
 from ldkp.corpus.prepared import Corpus, write_shards
-from ldkp.documents import Document, Prediction
+from ldkp.documents import Document, Keyphrase, Prediction
 from ldkp.evaluation import significance
 from ldkp.evaluation.results import evaluate, report
 from ldkp.evaluation.scores import score_corpus
@@ -51,7 +51,7 @@ def with_ldkp(pairs: Pairs) -> float:
 
 
 def against(ours: partial, peers: partial) -> dict[str, float]:
-    seconds, peer_seconds = best_seconds(ours), best_seconds(peers, 1)
+    seconds, peer_seconds = best_seconds(ours), best_seconds(peers, 2)
     return {"seconds": seconds, "peer_seconds": peer_seconds, "ratio": peer_seconds / seconds}
 
 
@@ -88,7 +88,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     documents = list(read(parser.parse_args().data / "papers" / "krapivin-validation.jsonl.gz"))
-    pairs = list(zip(documents, extract(documents, method="yake", top=50), strict=True))
+    predictions = extract(documents, method="yake", top=50, settings=Settings(workers=1))
+    # Without offsets, as a benchmark stores them.
+    pairs = [
+        (paper, Prediction(paper.id, tuple(Keyphrase(k.phrase, k.score) for k in found.keyphrases)))
+        for paper, found in zip(documents, predictions, strict=True)
+    ]
     if abs(with_ldkp(pairs) - with_nltk(pairs)) > 1e-12:
         raise SystemExit("ldkp and NLTK disagree")
     random = np.random.default_rng(0)

@@ -92,6 +92,7 @@ def test_the_three_formats_hold_one_table(reported):
     screen = reported.path("results.txt").read_text()
     assert screen.index("yake") < screen.index("tfidf")
     assert f"{ODD} failed on 20 papers of toy" in screen
+    assert "only 20 papers in toy" in screen
 
 
 def test_names_and_phrases_stay_text(reported):

@@ -8,6 +8,7 @@ from ldkp.evaluation import answers
 from ldkp.evaluation.answers import Answers, read_answers, write_answers
 from ldkp.evaluation.scores import score_corpus
 from ldkp.evaluation.scoring import score_document
+from ldkp.text.words import words
 
 PAPER = Document(
     "p",
@@ -110,6 +111,12 @@ def test_each_reference_has_the_place_of_its_first_occurrence(tmp_path):
     assert stored.places == list(answers.PLACES)
     assert stored.words == len(paper.text.split()) - 1
     assert score_corpus([(stored, predicted("late"))]) == score_corpus([(paper, predicted("late"))])
+
+
+@given(st.lists(st.text("ab |?", max_size=6), max_size=5))
+def test_words_are_counted_whatever_the_parts_hold(texts):
+    paper = Document("p", sections=tuple(Section("", text) for text in texts))
+    assert Answers.of(paper).words == len(words(paper.text))
 
 
 PHRASES = st.lists(st.sampled_from([f"w{number}" for number in range(18)]), max_size=22)

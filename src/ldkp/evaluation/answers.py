@@ -37,11 +37,12 @@ class StoredText(StemmedText):
     def start(self, key: str) -> int:
         return self._stems.index(f" {key} ")
 
-    def count_before(self, end: int | None = None) -> tuple[int, int]:
-        """How many whole parts, and how many words, stand before a `start`."""
-        stems = self._stems[:end].split()
-        parts = stems.count("|")
-        return parts, len(stems) - parts
+    def count_before(self, start: int | None = None) -> tuple[int, int]:
+        """How many whole parts, and how many words, stand before a `start` or the end."""
+        before = self._stems if start is None else self._stems[: start + 1]
+        parts = before.count("|")
+        # Counted without splitting the text. A part without words leaves two spaces.
+        return parts, before.count(" ") - before.count("  ") - parts - 1
 
 
 @dataclass(frozen=True)

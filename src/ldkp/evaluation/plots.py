@@ -20,8 +20,8 @@ class Mark:
     leads: bool
     x: float
     y: float
-    # The line through the mark, for its interval: x1, y1, x2, y2.
-    bar: tuple[float, float, float, float]
+    # Where its interval starts and ends, across the plot.
+    bar: tuple[float, float] | None
     label_at: tuple[float, float]
     label_anchor: str
 
@@ -60,7 +60,7 @@ def interval_plot(standings: Standings) -> Plot:
     marks = []
     for row, (method, card) in enumerate(standings.ranked.items()):
         low, high = card.intervals[name]
-        point, bar = (x(card.metrics[name]), y(row)), (x(low), y(row), x(high), y(row))
+        point, bar = (x(card.metrics[name]), y(row)), (x(low), x(high))
         marks.append(Mark(*_about(standings, method), *point, bar, (left - 8, y(row)), "end"))
     frame = (left, _TOP, WIDTH - 16, bottom)
     return Plot(bottom + _BOTTOM, frame, _axis_title(name), ticks, "", [], marks)
@@ -74,8 +74,7 @@ def speed_plot(standings: Standings) -> Plot:
         method: math.log10(max(1000 * card.metrics["seconds_per_document"], 0.01))
         for method, card in standings.cards.items()
     }
-    first, last = math.floor(min(powers.values())), math.floor(max(powers.values())) + 1
-    x = _Scale(first, last, 48, WIDTH - 24)
+    x, x_ticks = _time_axis(min(powers.values()), max(powers.values()))
     y, y_ticks = _score_axis(standings, bottom, _TOP)
     points = {
         method: (x(powers[method]), y(card.metrics[name]))
@@ -84,11 +83,8 @@ def speed_plot(standings: Standings) -> Plot:
     taken = [(at_x - 4, at_x + 4, at_y) for at_x, at_y in points.values()]
     marks = []
     for method, (at_x, at_y) in points.items():
-        low, high = standings.cards[method].intervals[name]
         label = _place_label(at_x, at_y, _LETTER * len(_label(method)), taken, bottom)
-        bar = (at_x, y(low), at_x, y(high))
-        marks.append(Mark(*_about(standings, method), at_x, at_y, bar, *label))
-    x_ticks = [(x(power), f"{10**power:,}") for power in range(first, last + 1)]
+        marks.append(Mark(*_about(standings, method), at_x, at_y, None, *label))
     frame, x_title = (48, _TOP, WIDTH - 24, bottom), "milliseconds a paper (log scale)"
     return Plot(bottom + _BOTTOM, frame, x_title, x_ticks, _axis_title(name), y_ticks, marks)
 
@@ -113,6 +109,18 @@ def _place_label(
     left, right, level = min(places, key=overlaps)
     taken.append((left, right, level))
     return ((round(left, 1), level), "start") if left > x else ((round(right, 1), level), "end")
+
+
+def _time_axis(least: float, most: float) -> tuple[_Scale, list[tuple[float, str]]]:
+    """A scale for powers of ten, with room at both ends. A short one also marks 2 and 5."""
+    scale = _Scale(least - 0.3, most + 0.3, 48, WIDTH - 24)
+    times = [
+        digit * 10.0**power
+        for power in range(math.floor(scale.low), math.ceil(scale.high) + 1)
+        for digit in ((1, 2, 5) if most - least < 2 else (1,))
+    ]
+    shown = [time for time in times if scale.low <= math.log10(time) <= scale.high]
+    return scale, [(scale(math.log10(time)), f"{time:,.10g}") for time in shown]
 
 
 def _score_axis(

@@ -9,7 +9,7 @@ from ldkp import markup
 from ldkp.evaluation import wording
 from ldkp.evaluation.breakdowns import Breakdown
 from ldkp.evaluation.standings import HEADLINES, Standings
-from ldkp.evaluation.tables import failures
+from ldkp.evaluation.tables import cautions
 
 _GROUP_TITLES = {"all": "All references", "present": "Present references"}
 
@@ -180,7 +180,7 @@ def _caption(corpora: Sequence[Standings]) -> str:
             wording.protocol_note(corpora[0].common.protocol),
             *([f"Bold: {wording.LEADERS}."] if len(_methods(corpora)) > 1 else []),
             *sizes,
-            *(note for standings in corpora for note in failures(standings)),
+            *(note for standings in corpora for note in cautions(standings)),
         ]
     )
 

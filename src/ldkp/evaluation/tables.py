@@ -11,6 +11,7 @@ from ldkp.evaluation.significance import intervals
 from ldkp.evaluation.standings import Standings
 
 EFFORT = ("Candidates", "Chosen", "ms a paper")
+_FEW_PAPERS = 30
 _UNITS = "Percent, ± half the 95% interval."
 
 
@@ -53,7 +54,7 @@ def standings_table(standings: Standings) -> str:
     ]
     header = ["method", *map(wording.score_title, standings.names), *map(str.lower, EFFORT)]
     title = f"{standings.corpus}: {wording.papers(len(standings.common.ids))}"
-    notes = "".join(f"{markup.terminal(note)}\n" for note in failures(standings))
+    notes = "".join(f"{markup.terminal(note)}\n" for note in cautions(standings))
     return f"{markup.terminal(title)}\n{markup.terminal_table(header, rows)}{notes}"
 
 
@@ -91,13 +92,16 @@ def effort(card: Scorecard) -> list[str]:
     return [wording.amount(figure) for figure in figures]
 
 
-def failures(standings: Standings) -> list[str]:
-    return [
+def cautions(standings: Standings) -> list[str]:
+    failures = [
         f"{method} failed on {wording.papers(card.metrics['failed'])} of {standings.corpus}, "
         "scored as zero."
         for method, card in standings.cards.items()
         if card.metrics["failed"]
     ]
+    papers = scored(standings.common.metrics, "all")
+    few = f"With only {wording.papers(papers)} in {standings.corpus}, few leads can be significant."
+    return [*failures, few] if papers < _FEW_PAPERS and len(standings.cards) > 1 else failures
 
 
 def scored(metrics: Mapping[str, float], group: str) -> int:
