@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from xxhash import xxh3_64_intdigest
 
 from ldkp.corpus.clearing import FINGERPRINTS
+from ldkp.corpus.matching.resolution import repeats
 from ldkp.corpus.overlap import Fingerprints
 from ldkp.corpus.shards import ROWS
 from ldkp.corpus.tables import PAPERS, open_writer, read_batches
@@ -58,13 +59,17 @@ def write_places(
     ids = papers["id"].to_pylist()
     places = np.array([_NAMED[split] for split in papers["split"].to_pylist()], np.int8)
     prints = Fingerprints.union(Fingerprints.load(shard.path(FINGERPRINTS)) for shard in shards)
-    # Drawn by id, a paper keeps its place when files are renamed or papers are added.
+    # Drawn by id, the splits do not depend on the order of the files.
     draws = np.array([xxh3_64_intdigest(id.encode(), seed) for id in ids], np.uint64)
     counts = Counter(rows_in=len(ids))
     counts["dropped/repeated_paper"] = _drop_copies(places, prints.same_texts(), draws)
     order = np.argsort(draws, kind="stable")
-    _draw_missing(places, order, sizes)
+    places[places == _UNNAMED] = LARGE
     counts["dropped/title_in_other_split"] = _drop_shared_titles(places, prints.titles)
+    # Papers that share a title are drawn last, since holding one out would cost the others.
+    sharing = repeats(prints.titles) & (prints.titles != 0)
+    _draw_missing(places, np.lexsort((draws, sharing)), sizes)
+    counts["dropped/title_in_other_split"] += _drop_shared_titles(places, prints.titles)
     held = [flag for output in excluded for flag in json.loads(output.path(_EXCLUDED).read_bytes())]
     if held:
         cleared = np.array(held) & (places == LARGE)
@@ -88,7 +93,10 @@ def write_packed(folder: Path, shard: Output, places: str) -> Counts:
     waiting: dict[str, list[pa.RecordBatch]] = {digit: [] for digit in sorted(set(places) - {"-"})}
     with ExitStack() as stack:
         paths = {digit: folder / f"{FILES[int(digit)]}.parquet" for digit in waiting}
-        writers = {d: stack.enter_context(open_writer(path, COLUMNS)) for d, path in paths.items()}
+        writers = {
+            d: stack.enter_context(open_writer(path, COLUMNS, tokens=True))
+            for d, path in paths.items()
+        }
         for batch in read_batches(shard.path(ROWS)):
             here, done = digits[done : done + len(batch)], done + len(batch)
             for digit, batches in waiting.items():
@@ -123,11 +131,10 @@ def _drop_copies(places: np.ndarray, pairs: np.ndarray, draws: np.ndarray) -> in
 
 
 def _draw_missing(places: np.ndarray, order: np.ndarray, sizes: dict[str, int | None]) -> None:
-    """Fill each split that the records do not name. Other unnamed papers are for training."""
+    """Fill each split that the records do not name."""
     papers = int((places != _DROPPED).sum())
     if papers < 3:
         raise LdkpError(f"only {papers} papers are distinct, and the three splits need one each")
-    places[places == _UNNAMED] = LARGE
     if LARGE not in places:
         # Records of held-out splits alone: the larger is divided anew.
         places[places == max((VALIDATION, TEST), key=lambda place: (places == place).sum())] = LARGE

@@ -46,9 +46,10 @@ def write_query(path: Path, database: Database, query: str) -> int:
     return write_batches(path, batches.schema, batches)
 
 
-def open_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+def open_writer(path: Path, schema: pa.Schema, tokens: bool = False) -> pq.ParquetWriter:
+    """A dictionary makes `tokens` a quarter smaller, and only slows other text down."""
     return pq.ParquetWriter(
-        path, schema, compression="zstd", use_dictionary=False, write_statistics=False
+        path, schema, compression="zstd", use_dictionary=tokens, write_statistics=False
     )
 
 

@@ -68,7 +68,7 @@ def write_tagged(
     counts: Counter[str] = Counter()
     papers = _papers(bodies, matched, citations, counts)
     summaries, fingerprints = [], []
-    with open_writer(folder / ROWS, COLUMNS) as writer:
+    with open_writer(folder / ROWS, COLUMNS, tokens=True) as writer:
         while batch := list(islice(papers, PAPERS)):
             documents = [document for document, _ in batch]
             taggings = [tag(document, literal) for document in documents]

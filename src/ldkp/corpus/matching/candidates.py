@@ -83,7 +83,7 @@ def find_similar(database: Database, scratch: Path) -> frozenset[str]:
             f"FROM (SELECT n, string_split(words, ' ') AS split FROM {side} WHERE NOT short)"
         ).to_arrow_reader(_BATCH)
         blocks = (_blocks(batch, shared["hash"], shared["rank"]) for batch in titles)
-        write_batches(scratch / f"{side}.parquet", _BLOCKS, blocks if len(shared["hash"]) else ())
+        write_batches(scratch / f"{side}.parquet", _BLOCKS, blocks)
         add_view(database, f"{side}_blocks", [scratch / f"{side}.parquet"])
     database.execute(f"""
         CREATE TABLE blocked AS
@@ -105,6 +105,8 @@ def find_similar(database: Database, scratch: Path) -> frozenset[str]:
 
 def _blocks(titles: pa.RecordBatch, hashes: np.ndarray, ranks: np.ndarray) -> list[np.ndarray]:
     """Each title's blocks, with a bit for each of its words, by which most pairs are told apart."""
+    if not len(hashes):
+        return [np.empty(0, np.int64)] * 3
     words = titles["words"].flatten().to_numpy()
     owners = titles["words"].value_parent_indices().to_numpy()
     at = np.minimum(hashes.searchsorted(words), len(hashes) - 1)

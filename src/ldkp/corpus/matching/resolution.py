@@ -64,7 +64,7 @@ def resolve(database: Database) -> None:
     """)
     pairs = database.sql("SELECT l, r, standing, score FROM open ORDER BY place").fetchnumpy()
     outcomes = np.where(pairs["standing"] > Standing.DOUBTFUL, 0, 1).astype(np.int8)
-    contested = np.flatnonzero(_repeats(pairs["l"]) | _repeats(pairs["r"]))
+    contested = np.flatnonzero(repeats(pairs["l"]) | repeats(pairs["r"]))
     rows = list(zip(*(column[contested].tolist() for column in pairs.values()), strict=True))
     names = (MATCHED, AMBIGUOUS, OUTRANKED)
     outcomes[contested] = [names.index(outcome) for outcome in _contest(rows)]
@@ -76,7 +76,8 @@ def resolve(database: Database) -> None:
     database.unregister("settled")
 
 
-def _repeats(numbers: np.ndarray) -> np.ndarray:
+def repeats(numbers: np.ndarray) -> np.ndarray:
+    """Which of the numbers occur more than once."""
     _, which, counts = np.unique(numbers, return_inverse=True, return_counts=True)
     return counts[which] > 1
 
