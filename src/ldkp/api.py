@@ -11,6 +11,7 @@ from ldkp.errors import LdkpError
 from ldkp.extractors.extraction import Extraction
 from ldkp.readers.collection import OnUnreadable
 from ldkp.readers.corpora import find_input, placed_documents
+from ldkp.settings.loading import profile_settings
 from ldkp.settings.root import Settings
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ def extract(
     Without `top`, each has as many phrases as the method chooses, or else ten. Where the method
     fails on a document, its prediction has `error` set.
     """
-    settings = settings or Settings()
+    settings = settings or profile_settings("cpu")
     extraction = Extraction.of(method, model, top, settings)
     documents = read(inputs, encoding=settings.encoding, workers=settings.workers)
     return (prediction for _, prediction in extraction.run(documents))

@@ -1,4 +1,5 @@
 import gzip
+import json
 import pickle
 
 import pytest
@@ -213,3 +214,10 @@ def test_real_corpora(shared, corpus, location, size, keyword_lines):
     documents, counts = corpus(shared / location)
     assert (len(documents), counts["keyword_lines_removed"]) == (size, keyword_lines)
     assert sum(bool(document.keyphrases) for document in documents) > size / 2
+
+
+def test_a_doc2json_paper(save, corpus):
+    parse = {"body_text": [{"section": "Methods", "text": "Cores."}]}
+    paper = {"paper_id": "N1", "title": "Soil", "abstract": "Wet.", "pdf_parse": parse}
+    [document], _ = corpus(save("a.json", json.dumps(paper, indent=1)))
+    assert (document.id, document.text) == ("N1", "Soil\n\nWet.\n\nMethods\n\nCores.")

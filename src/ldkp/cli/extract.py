@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ldkp.cli.options import add_settings_options, settings_from
+from ldkp.cli.options import add_settings_options, model_location, settings_from
 from ldkp.documents import Document, Prediction
 from ldkp.errors import LdkpError
 
@@ -55,7 +55,8 @@ def run(arguments: argparse.Namespace) -> None:
     if not arguments.inputs and sys.stdin.isatty():
         raise LdkpError("name a file or a folder, or pipe a document in")
     settings = settings_from(arguments)
-    extraction = Extraction.of(arguments.method, _local(arguments.model), arguments.top, settings)
+    model = arguments.model and model_location(arguments.model)
+    extraction = Extraction.of(arguments.method, model, arguments.top, settings)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     faults = _Faults()
@@ -78,14 +79,6 @@ def run(arguments: argparse.Namespace) -> None:
         else:
             presentation.write_table(sys.stdout, results)
     faults.check()
-
-
-def _local(model: str | None) -> str | Path | None:
-    if not (model and model.startswith("models:/")):
-        return model
-    from ldkp.tasks.tracking.registry import download_model
-
-    return download_model(model)
 
 
 class _Faults:

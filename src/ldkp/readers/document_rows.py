@@ -1,4 +1,4 @@
-"""Rows to documents: our own rows, users' tables, KP20k, LDKP and the other midas corpora."""
+"""Rows to documents: ours, users' tables, S2ORC, KP20k, LDKP and the other midas corpora."""
 
 import logging
 from collections.abc import Iterator
@@ -30,6 +30,14 @@ _FIELDS = ("fields_of_study", "field_of_study", "mag_field_of_study")
 _CONTENT = (*TEXT_COLUMNS, "title", "abstract", "sections")
 COLUMNS = tuple(
     dict.fromkeys(("id", "title", "abstract", "keyphrases", *_CONTENT, *_KEYPHRASES, *ID_COLUMNS))
+)
+_S2ORC_COLUMNS = (
+    "has_pdf_parse",
+    "bib_entries",
+    "pdf_parse",
+    "jats_parse",
+    "latex_parse",
+    "corpusid",
 )
 _SAMPLE = 100
 _SENTENCES = 10
@@ -66,8 +74,8 @@ def _warn_of_unread_text(row: Row) -> None:
 def _document(row: Row, id: str) -> Document:
     if row.has("sec_text"):
         return _ldkp_document(row, id)
-    if row.has("has_pdf_parse", "bib_entries", "pdf_parse", "corpusid"):
-        raise ValueError("an S2ORC or doc2json row. `ldkp build` makes a corpus of these.")
+    if row.has(*_S2ORC_COLUMNS) and not row.has("text"):
+        return _s2orc_document(row)
     if not row.has(*_CONTENT):
         raise ValueError("a document needs `text`, or `title`, `abstract` and `sections`")
     text = row.get(*TEXT_COLUMNS)
@@ -117,6 +125,14 @@ def _section(section: Any) -> Section:
         raise ValueError("each of `sections` needs `heading` and `text`")
     heading = section.get("heading", section.get("title"))
     return Section(_text(heading, "heading"), _text(section.get("text"), "text"))
+
+
+def _s2orc_document(row: Row) -> Document:
+    from ldkp.readers.paper_files import paper_document
+
+    if document := paper_document(row.values):
+        return document
+    raise ValueError("S2ORC metadata, with no full text. `ldkp build` joins it to the texts.")
 
 
 def _ldkp_document(row: Row, id: str) -> Document:

@@ -18,7 +18,14 @@ from ldkp.stages.sources import Source, is_url
 
 _BUFFER = 1 << 18
 _PROBE = 1 << 15
-_DAMAGE = (EOFError, OSError, zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGE: tuple[Any, ...] = (
+    EOFError,
+    OSError,
+    zlib.error,
+    isal_zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
 _HIDDEN = re.compile(r"(^|/)(\.|__MACOSX/)")
 _COMPRESSED = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd|zip)$", re.IGNORECASE)
 
