@@ -111,11 +111,15 @@ def _plain_join(folder: Path) -> Counter[bool]:
     """The paper's rule as a Python dictionary, with nothing written."""
     titles: dict[str, str | None] = {}
     for path in folder.glob("s2orc/metadata*"):
-        for row in map(json.loads, gzip.open(path)):
-            titles[row["title"].lower()] = (
-                None if row["title"].lower() in titles else row["paper_id"]
-            )
-    rows = (json.loads(line) for path in folder.glob("oagkx/*") for line in path.open("rb"))
+        with gzip.open(path) as lines:
+            for row in map(json.loads, lines):
+                title = row["title"].lower()
+                titles[title] = None if title in titles else row["paper_id"]
+    rows = (
+        json.loads(line)
+        for path in folder.glob("oagkx/*")
+        for line in path.read_bytes().splitlines()
+    )
     found = ((titles.get(row["title"]), row["keywords"]) for row in rows)
     return Counter(keywords.startswith(f"paper {id} ") for id, keywords in found if id)
 

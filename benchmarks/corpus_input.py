@@ -10,7 +10,7 @@ from isal import igzip
 
 _VOCABULARY, _TOPICS, _TOPIC_WORDS = 300_000, 3_000, 60
 _SHARDS = 8
-# Of the papers: those that a record names, and those with a record of the same title that is not theirs.
+# Of the papers: those with a record, and those whose title is that of another paper's record.
 PARTNERED, _NAMESAKES = 0.3, 0.02
 
 
@@ -64,7 +64,7 @@ def _write_lines(path: Path, *pieces: str | pa.Array) -> None:
 
 
 def write_join(folder: Path, papers: int) -> None:
-    """`papers` titles with abstracts, and twice as many records. A record's keyword is its paper's id."""
+    """Titles with abstracts, and twice as many records. A keyword names its record's paper."""
     language, size = Language(), papers // _SHARDS
     partnered, named = int(size * PARTNERED), int(size * (PARTNERED + _NAMESAKES))
     for shard in range(_SHARDS):
@@ -139,5 +139,5 @@ def write_parses(path: Path, papers: int) -> None:
         ):
             body = ", ".join(paragraphs[at] for at in drawn)
             cited = ", ".join(f'"BIBREF{n}": {references[at]}' for n, at in enumerate(drawn))
-            row = f'{{"paper_id": "{number}", "abstract": [], "body_text": [{body}], "bib_entries": {{{cited}}}}}\n'
-            file.write(row.encode())
+            row = f'"paper_id": "{number}", "body_text": [{body}], "bib_entries": {{{cited}}}'
+            file.write(f"{{{row}}}\n".encode())

@@ -60,3 +60,18 @@ def test_the_known_overlaps_of_real_corpora(shared):
     ):
         known = Fingerprints.of(untitled(paper.text) for paper in read(f"papers/{name}.jsonl.gz"))
         assert sum(map(known.holds, papers)) == expected
+
+
+def test_papers_written_from_a_template_are_distinct(site):
+    template = site.prose("template", 300)
+    papers = [
+        Document(str(n), site.prose(-n, 4), "", (Section("", template + site.prose(n, 100)),))
+        for n in range(1, 8)
+    ]
+    known = Fingerprints.of(papers[1:])
+    assert not known.holds(papers[0])
+    assert known.holds(untitled(papers[1].sections[0].text))
+    for paper in papers:
+        site.paper(paper.id, paper.title, "", paper.sections[0].text)
+        site.record(paper.title, "")
+    assert len(site.write().build().rows()) == len(papers)

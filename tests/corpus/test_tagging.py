@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ldkp.corpus.tagged import token_columns
 from ldkp.corpus.tagging import tag, tag_document
 from ldkp.documents import Document, Section
 from ldkp.text.words import StemmedText, phrase_key
@@ -104,3 +105,22 @@ def test_present_agrees_with_the_scorer_on_real_papers(shared):
             )
             words = sorted(set(sections[0].text.split()))
             check_against_scorer(Document("1", "", "", sections[:1], tuple(words)))
+
+
+@given(
+    st.lists(
+        st.lists(st.text(" \n\x1c\x85\xa0\u2003\u3000\u200baé", max_size=6), max_size=3), min_size=1
+    )
+)
+def test_token_columns_hold_what_split_gives(papers):
+    documents = [
+        Document("1", sections=tuple(Section("a", text) for text in texts), keyphrases=("a",))
+        for texts in papers
+    ]
+    columns = token_columns(documents, [tag(document) for document in documents])
+    tokens = [[text.split() for text in texts if text] for texts in papers]
+    assert columns["sec_text"].to_pylist() == tokens
+    assert columns["sec_bio_tags"].to_pylist() == [
+        [["B" if phrase_key(token) == "a" else "O" for token in section] for section in paper]
+        for paper in tokens
+    ]

@@ -6,6 +6,7 @@ Prints CSV: left_id,right_id,score.
 
 import argparse
 import csv
+import re
 import sys
 from itertools import chain, islice
 
@@ -29,4 +30,9 @@ def run(arguments: argparse.Namespace) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["left_id", "right_id", "score"])
     for left, right, score in chain(first, matches):
-        writer.writerow([spreadsheet(left), spreadsheet(right), f"{score:.3f}"])
+        writer.writerow([_cell(left), _cell(right), f"{score:.3f}"])
+
+
+def _cell(id: str) -> str:
+    """An id such as `-3a:x` can run nothing in a spreadsheet, and stays as it is."""
+    return id if re.fullmatch(r"[\w:.-]+", id) else spreadsheet(id)

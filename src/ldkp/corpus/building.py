@@ -65,7 +65,7 @@ def split_corpus(tagged: Output, settings: Settings, workspace: Workspace) -> Ou
     placed = workspace.run(Stage("places", 1, splits.write_places, inputs))
 
     ends = np.cumsum([int(shard.counts["rows_out"]) for shard in shards])
-    stages = []
+    stages: list[Stage] = []
     for shard, places in zip(
         shards, np.split(np.load(placed.path(splits.PLACES)), ends), strict=False
     ):

@@ -71,8 +71,8 @@ def write_catalogue(
             SELECT id, if(p.words != '', p.title, e.title) AS title,
                 coalesce(nullif(a.abstract, ''), e.abstract) AS abstract,
                 coalesce(p.year, e.year) AS year, coalesce(p.venue, e.venue) AS venue,
-                if(len(p.authors) > 0, p.authors, e.authors) AS authors,
-                if(len(p.fields_of_study) > 0, p.fields_of_study, e.fields_of_study) AS fields_of_study,
+                coalesce(nullif(p.authors, []), e.authors) AS authors,
+                coalesce(nullif(p.fields_of_study, []), e.fields_of_study) AS fields_of_study,
                 e.inbound, e.outbound, if(p.words != '', p.words, e.words) AS words,
                 if(p.words != '', p.short, e.short) AS short, list_concat(p.keys, e.keys) AS keys
             FROM own e LEFT JOIN papers p USING (id) LEFT JOIN abstracts a USING (id) ORDER BY e.n

@@ -118,8 +118,8 @@ def _rank(database: Database, decisions: list[dict[str, str]]) -> int:
             SELECT l, r, {_PAIR} AS pair, trim(a.title) AS record_title, b.id AS paper_id
             FROM verdicts JOIN lefts a ON a.n = l JOIN rights b ON b.n = r WHERE {bool(decisions)}
         ) SELECT l, r, decision, number FROM named JOIN decisions USING (pair)
-        UNION SELECT l, r, decision, number FROM named JOIN decisions d USING (record_title, paper_id)
-        WHERE d.pair = '';
+        UNION SELECT l, r, decision, number FROM named
+        JOIN decisions d USING (record_title, paper_id) WHERE d.pair = '';
 
         CREATE TABLE ranked AS WITH latest AS (
             SELECT l, r, equal, standing, rule, score FROM verdicts ANTI JOIN second USING (l, r)
@@ -140,7 +140,8 @@ def _rank(database: Database, decisions: list[dict[str, str]]) -> int:
 def _check_accepted(database: Database) -> None:
     unmet = f"""
         SELECT any_value(a.title) FROM decided JOIN outcomes USING (l, r) JOIN lefts a ON a.n = l
-        WHERE decision = 'accept' GROUP BY number HAVING NOT bool_or(outcome = '{MATCHED}') ORDER BY 1
+        WHERE decision = 'accept' GROUP BY number
+        HAVING NOT bool_or(outcome = '{MATCHED}') ORDER BY 1
     """
     for (title,) in database.sql(unmet).limit(1).fetchall():
         raise LdkpError(f"{REVIEW} accepts two pairs of one record or paper: {title!r}. Keep one.")
@@ -153,11 +154,11 @@ def _write_matched(database: Database, folder: Path, shards: int) -> None:
             b.venue, b.authors, b.fields_of_study, b.inbound, b.outbound
         FROM outcomes o JOIN lefts a ON a.n = l JOIN rights b ON b.n = r WHERE outcome = '{MATCHED}'
     """)
-    listed = "SELECT record_title, id AS paper_id, rule, round(score, 4) AS score FROM matched ORDER BY l"
-    write_query(folder / MATCHES, database, listed)
+    listed = "SELECT record_title, id AS paper_id, rule, round(score, 4) AS score FROM matched"
+    write_query(folder / MATCHES, database, f"{listed} ORDER BY l")
     for shard in range(shards):
-        query = f"SELECT * EXCLUDE (shard, l, rule, score) FROM matched WHERE shard = {shard} ORDER BY body"
-        write_query(folder / matched_file(shard), database, query)
+        query = f"SELECT * EXCLUDE (shard, l, rule, score) FROM matched WHERE shard = {shard}"
+        write_query(folder / matched_file(shard), database, f"{query} ORDER BY body")
 
 
 def _write_citations(
@@ -166,8 +167,8 @@ def _write_citations(
     add_shards(database, "citations", citations)
     database.execute("""
         CREATE TABLE cited AS SELECT m.shard, body, citing_id, cited_id, text
-        FROM (SELECT *, unnest([citing_id, cited_id]) AS id FROM citations) JOIN matched m USING (id)
-        ORDER BY m.shard
+        FROM (SELECT *, unnest([citing_id, cited_id]) AS id FROM citations)
+        JOIN matched m USING (id) ORDER BY m.shard
     """)
     for shard in range(shards):
         query = f"SELECT DISTINCT * EXCLUDE (shard) FROM cited WHERE shard = {shard} ORDER BY ALL"

@@ -22,6 +22,8 @@ from ldkp.documents import Document
 from ldkp.errors import LdkpError, check_format
 
 FORMAT = 1
+# A text that papers of more titles than this have in common is a template.
+MOST_TITLES = 3
 _SKETCH = 24
 # A passage is looked up by its first few hashes, unless so many share one that it is boilerplate.
 _INDEXED, _BOILERPLATE = 8, 32
@@ -106,10 +108,15 @@ class Fingerprints:
         hashes = np.union1d(_sample(start, _HEAD_SHARE), _sample(whole, _BODY_SHARE))
         rows = self._rows_with(hashes)
         kinds, parts = self.kinds[rows], self.parts[self.owners[rows]]
-        found = np.isin(self.sketches[rows], hashes).sum(axis=1) >= _NEEDED[kinds]
+        hits = np.isin(self.sketches[rows], hashes).sum(axis=1)
+        found = (hits >= _NEEDED[kinds]) & ((kinds == _BODY) | _same_part(parts, part))
         # Openings also hold addresses and licences, so two full texts are judged by their bodies.
         found &= (kinds != _OPENING) | (len(whole) <= _SEARCHED_LETTERS)
-        return bool((found & ((kinds == _BODY) | _same_part(parts, part))).any())
+        titles = self.titles[self.owners[rows]]
+        # Among papers from one template, only a passage that is there in full counts.
+        full = found & (hits == _SKETCH)
+        tests = found, full, full & (kinds == _BODY)
+        return any(0 < len(set(titles[alike])) <= MOST_TITLES for alike in tests)
 
     def same_texts(self) -> np.ndarray:
         """Pairs of positions of those papers here that share their abstract or their body."""

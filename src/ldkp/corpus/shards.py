@@ -104,7 +104,8 @@ def check_bad_lines(output: Output, share: float) -> None:
             first = orjson.loads(file.readline())
         raise LdkpError(
             f"{first['file']}: {bad:,} of {lines:,} lines are malformed, more than "
-            f"corpus.max_bad_share={share:g} allows. The first is line {first['line']}: {first['problem']}"
+            f"corpus.max_bad_share={share:g} allows. "
+            f"The first is line {first['line']}: {first['problem']}"
         )
 
 

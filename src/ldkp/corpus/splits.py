@@ -13,7 +13,7 @@ from xxhash import xxh3_64_intdigest
 
 from ldkp.corpus.clearing import FINGERPRINTS
 from ldkp.corpus.matching.resolution import repeats
-from ldkp.corpus.overlap import Fingerprints
+from ldkp.corpus.overlap import MOST_TITLES, Fingerprints
 from ldkp.corpus.shards import ROWS
 from ldkp.corpus.tables import PAPERS, open_writer, read_batches
 from ldkp.corpus.tagged import COLUMNS, SUMMARIES, read_tagged
@@ -62,7 +62,7 @@ def write_places(
     # Drawn by id, the splits do not depend on the order of the files.
     draws = np.array([xxh3_64_intdigest(id.encode(), seed) for id in ids], np.uint64)
     counts = Counter(rows_in=len(ids))
-    counts["dropped/repeated_paper"] = _drop_copies(places, prints.same_texts(), draws)
+    counts["dropped/repeated_paper"] = _drop_copies(places, prints, draws)
     order = np.argsort(draws, kind="stable")
     places[places == _UNNAMED] = LARGE
     counts["dropped/title_in_other_split"] = _drop_shared_titles(places, prints.titles)
@@ -113,7 +113,7 @@ def _size(name: str, sizes: dict[str, int | None], papers: int) -> int:
     return sizes[name] or min(most, math.ceil(share * papers))
 
 
-def _drop_copies(places: np.ndarray, pairs: np.ndarray, draws: np.ndarray) -> int:
+def _drop_copies(places: np.ndarray, prints: Fingerprints, draws: np.ndarray) -> int:
     """Of the copies of one text, keep the most held-out one."""
     keepers: dict[int, int] = {}
 
@@ -122,12 +122,16 @@ def _drop_copies(places: np.ndarray, pairs: np.ndarray, draws: np.ndarray) -> in
             paper = keepers[paper]
         return paper
 
-    for pair in pairs.tolist():
+    for pair in prints.same_texts().tolist():
         copies = sorted(set(map(keeper, pair)), key=lambda paper: (places[paper], draws[paper]))
         if len(copies) == 2:
             keepers[copies[0]] = copies[1]
-    places[list(keepers)] = _DROPPED
-    return len(keepers)
+    titles: dict[int, set[int]] = {}
+    for paper in keepers:
+        titles.setdefault(keeper(paper), {prints.titles[keeper(paper)]}).add(prints.titles[paper])
+    dropped = [paper for paper in keepers if len(titles[keeper(paper)]) <= MOST_TITLES]
+    places[dropped] = _DROPPED
+    return len(dropped)
 
 
 def _draw_missing(places: np.ndarray, order: np.ndarray, sizes: dict[str, int | None]) -> None:

@@ -23,7 +23,7 @@ from ldkp.corpus.overlap import Fingerprints
 from ldkp.corpus.sections import standard_section
 from ldkp.corpus.shards import CITATION_FIELDS, ROWS
 from ldkp.corpus.tables import PAPERS, STRINGS, open_writer, read_batches, write_rows
-from ldkp.corpus.tagging import Tagging, tag
+from ldkp.corpus.tagging import IN_TOKEN, Tagging, tag
 from ldkp.documents import PART_SEPARATOR, Document, Section
 from ldkp.readers.keyphrase_cells import split_keyphrases
 from ldkp.stages.outputs import Output
@@ -59,6 +59,8 @@ _SUMMARIES = pa.schema(
 )
 _FRONT = ("title", "abstract")
 _SENTENCE_BREAK = r"[.!?][\"')\]]*\s+[A-Z]|\n\n"
+_SPACES = bytes(code for code in range(128) if not IN_TOKEN[code])
+_WIDE_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
 _PARAGRAPHS = re.compile(r"\n\s*\n")
 
 
@@ -97,18 +99,27 @@ def token_columns(
     for document, tagging in zip(documents, taggings, strict=True):
         for (kind, text), letters in zip(document.parts, tagging.tags, strict=True):
             if kind != "heading":
-                texts.append(text.strip())
+                texts.append(text if text.isascii() else _WIDE_SPACE.sub(" ", text))
                 tags.append(letters)
         sizes.append(len(texts))
-    tokens = pc.utf8_split_whitespace(pa.array(texts, pa.string()))
-    joined = "".join(tags).encode()
-    offsets = pa.py_buffer(np.arange(len(joined) + 1, dtype=np.int32))
-    letters = pa.StringArray.from_buffers(len(joined), offsets, pa.py_buffer(joined))
-    sections = {
-        "sec_text": tokens,
-        "sec_bio_tags": pa.ListArray.from_arrays(tokens.offsets, letters),
+    written = b" ".join([b"", *map(str.encode, texts), b""])
+    in_token = np.frombuffer(written.translate(IN_TOKEN), bool)
+    edges = np.flatnonzero(in_token[1:] != in_token[:-1])
+    ends = np.concatenate([[0], np.cumsum(edges[1::2] - edges[::2])])
+    columns = {
+        "sec_text": _strings(written.translate(None, _SPACES), ends),
+        "sec_bio_tags": _strings("".join(tags).encode(), np.arange(len(ends))),
     }
-    return {name: pa.ListArray.from_arrays(sizes, lists) for name, lists in sections.items()}
+    sections = np.cumsum([0, *map(len, tags)])
+    return {
+        name: pa.ListArray.from_arrays(sizes, pa.ListArray.from_arrays(sections, strings))
+        for name, strings in columns.items()
+    }
+
+
+def _strings(joined: bytes, offsets: np.ndarray) -> pa.Array:
+    buffers = pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(joined)
+    return pa.StringArray.from_buffers(len(offsets) - 1, *buffers)
 
 
 def read_tagged(shard: Output) -> Iterator[Document]:

@@ -19,7 +19,7 @@ from ldkp.text.words import WORD, phrase_key, reference_keys
 _PARAGRAPH_END = re.compile(r"\n\s*\n")
 _SENTENCE_END = re.compile(r"[.!?][^\s\w]*\s|[。！？]")
 _INITIAL = re.compile(r"^[^\W\d_]\.(?=\s)")
-_IN_TOKEN = bytes(code > 127 or not chr(code).isspace() for code in range(256))
+IN_TOKEN = bytes(code > 127 or not chr(code).isspace() for code in range(256))
 _IN_WORD = bytes(code > 127 or chr(code).isalnum() for code in range(256))
 
 
@@ -104,7 +104,7 @@ class _Words:
         # The padding gives every word a neighbour on each side, and eight bytes to read.
         self._text = " " + PART_SEPARATOR.join(lowered) + " " * 8
         codes = _one_byte_each(self._text)
-        in_token = np.frombuffer(codes.translate(_IN_TOKEN), bool)
+        in_token = np.frombuffer(codes.translate(IN_TOKEN), bool)
         in_word = np.frombuffer(codes.translate(_IN_WORD), bool)
         self._token_starts = np.flatnonzero(in_token[1:] > in_token[:-1]) + 1
         edges = np.flatnonzero(in_word[1:] != in_word[:-1]) + 1

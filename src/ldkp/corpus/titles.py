@@ -29,7 +29,9 @@ _NUMERALS = {
     for numerals in (_ROMAN, _SPELLED, _ORDINALS, "a b c d e f")
     for number, word in enumerate(numerals.split(), 1)
 }
-_SURE_ROMAN = frozenset(_ROMAN.split()) - {"i", "v", "x"}
+# These are numerals only at the end of a title.
+_LONE_ROMAN = frozenset("ivx")
+_SURE_ROMAN = frozenset(_ROMAN.split()) - _LONE_ROMAN
 _PART_WORDS = frozenset(["part", "pt", "volume", "vol", "chapter", "teil", "partie", "parte"])
 _DIGITS = re.compile("[0-9]{1,9}")
 
@@ -88,9 +90,11 @@ class Numbering:
             named = before in _PART_WORDS or (after == "part" and word in _ORDINALS.split())
             if named and _DIGITS.fullmatch(word):
                 parts.append(int(word))
-            elif word in _NUMERALS and (named or word in _SURE_ROMAN):
-                parts.append(_NUMERALS[word])
-            elif word in ("i", "v", "x") and not after:
+            elif (
+                word in _SURE_ROMAN
+                or (word in _NUMERALS and named)
+                or (word in _LONE_ROMAN and not after)
+            ):
                 parts.append(_NUMERALS[word])
         return cls(frozenset(numbers.union(parts)), parts[-1] if parts else 1)
 

@@ -101,7 +101,7 @@ def scan_papers(
 
 
 def paper_document(values: Mapping[str, Any]) -> Document | None:
-    """The paper in a row, if its layout holds full texts. Raises `ValueError` if it is malformed."""
+    """The paper in a row, if its layout holds full texts. A malformed one is a `ValueError`."""
     layout = layout_of(values)
     if layout is None or not layout.holds_texts:
         return None

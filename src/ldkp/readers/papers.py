@@ -101,7 +101,7 @@ class _Parsed(Struct):
 class _Listing(Struct):
     title: str | None = None
     authors: list[Author | str] | None = None
-    year: int | str | None = None
+    year: float | str | None = None
     venue: str | None = None
 
 
@@ -118,7 +118,7 @@ class Metadata(_WithPaperId):
     title: str | None
     abstract: str | None = None
     authors: list[Author | str] | None = None
-    year: int | str | None = None
+    year: float | str | None = None
     venue: str | None = None
     journal: str | None = None
     mag_field_of_study: list[str] | None = None
@@ -159,7 +159,7 @@ class Doc2Json(_WithPaperId):
     lists_texts = holds_texts = True
     title: str | None = None
     authors: list[Author | str] | None = None
-    year: int | str | None = None
+    year: float | str | None = None
     venue: str | None = None
     abstract: str | list[_Paragraph] | None = None
     pdf_parse: _Parsed | None = None
@@ -187,8 +187,8 @@ class Doc2Json(_WithPaperId):
 
 def read_year(written: object) -> int | None:
     """The year in a number or a date."""
-    if isinstance(written, int):
-        return written if 1000 <= written <= 2999 else None
+    if isinstance(written, int | float):
+        return int(written) if 1000 <= written <= 2999 else None
     found = re.search(r"(?<!\d)[12]\d{3}(?!\d)", str(written or ""))
     return int(found[0]) if found else None
 

@@ -19,7 +19,8 @@ from ldkp.readers.streams import open_bytes, open_members, too_long
 from ldkp.stages.sources import Source
 
 T = TypeVar("T")
-_CHUNK = 1 << 20
+# Small enough to stay in the processor's cache between decompressing and searching.
+_CHUNK = 1 << 18
 # A line's buffer, and its start and end in that.
 _Line = tuple[bytes, int, int]
 

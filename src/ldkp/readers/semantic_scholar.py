@@ -107,7 +107,7 @@ class Papers(_WithCorpusId):
     name = "papers"
     title: str | None
     authors: list[Author | str] | None = None
-    year: int | str | None = None
+    year: float | str | None = None
     venue: str | None = None
     journal: _Journal | None = None
     s2fieldsofstudy: list[_Field] | None = None
@@ -138,7 +138,7 @@ class Citations(PaperRow):
 
     def citations(self) -> list[Citation]:
         cited = None if self.citedcorpusid is None else str(self.citedcorpusid)
-        contexts = self.contexts or [None]
+        contexts = self.contexts or (None,)
         return [Citation(str(self.citingcorpusid), cited, text) for text in contexts]
 
 

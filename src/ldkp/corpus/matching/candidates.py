@@ -117,7 +117,7 @@ def _blocks(titles: pa.RecordBatch, hashes: np.ndarray, ranks: np.ndarray) -> li
     owners, rank = ordered >> 32, (ordered & (2**32 - 1)).astype(np.uint64)
     firsts = owners.searchsorted(np.arange(len(titles)))
     sizes = np.diff(firsts, append=len(owners))
-    # A subtitle that only one side has would supply its rarest words, so the opening is a block too.
+    # A subtitle on one side only may hold all its rarest words, so the opening is a block too.
     rows, keys = [np.arange(len(titles))], [titles["opening"].to_numpy()]
     for one, other in combinations(range(_RAREST), 2):
         rows.append(np.flatnonzero(sizes > other))

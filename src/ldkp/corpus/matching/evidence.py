@@ -125,10 +125,11 @@ def _is_variant(a: str, b: str, common: Collection[str]) -> bool:
     if a.count(" ") != b.count(" "):
         return a.replace(" ", "") == b.replace(" ", "")
     changed = [pair for pair in zip(a.split(), b.split(), strict=True) if pair[0] != pair[1]]
-    return len(changed) <= 2 and all(_is_slip(*sorted(pair, key=len), common) for pair in changed)
+    return len(changed) <= 2 and all(_is_slip(pair, common) for pair in changed)
 
 
-def _is_slip(shorter: str, longer: str, common: Collection[str]) -> bool:
+def _is_slip(words: tuple[str, str], common: Collection[str]) -> bool:
+    shorter, longer = sorted(words, key=len)
     if len(longer) < 5 or not longer.isalpha() or OSA.distance(shorter, longer, score_cutoff=1) > 1:
         return False
     # Symmetric and asymmetric, or micro and macro, are no slips. Nor are two well-known words.
