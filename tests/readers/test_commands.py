@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -9,8 +10,11 @@ import pytest
 
 import ldkp
 from ldkp.cli.main import main
+from ldkp.corpus.preparation import prepare
 from ldkp.documents import Keyphrase, Prediction
 from ldkp.extractors import extraction
+from ldkp.extractors.protocol import TrainingData
+from ldkp.extractors.training import fit
 from ldkp.settings.root import Settings
 
 SOIL = "Soil moisture is low. We model soil moisture in a dry valley, and soil moisture at sea."
@@ -78,11 +82,23 @@ def test_standard_input(run, pdf, form):
     assert best(run("extract", "--jsonl", stdin=content[form])[1]) == {"stdin": "soil moisture"}
 
 
-def test_other_files_are_processed_after_a_bad_one(run, save, pdf):
+@pytest.mark.parametrize("zipped", [False, True])
+def test_other_files_are_processed_after_a_bad_one(run, save, pdf, zipped):
     save("papers/a.pdf", pdf([]))
-    status, out, err = run("extract", save("papers/b.txt", SOIL).parent, "--jsonl")
+    folder = save("papers/b.txt", SOIL).parent
+    papers = shutil.make_archive(str(folder), "zip", folder) if zipped else folder
+    status, out, err = run("extract", papers, "--jsonl")
     assert (status, best(out)) == (1, {"b": "soil moisture"})
     assert "a.pdf: a scanned PDF" in err
+
+
+def test_a_model_is_used_as_it_is(run, save, workspace):
+    papers = save("papers.jsonl", PAPERS)
+    model = fit("tfidf", TrainingData(prepare([str(papers)], workspace)), Settings(), workspace)
+    _, out, err = run("extract", papers, "--model", model.path, "--jsonl")
+    assert (out, err) == (run("extract", papers, "--method", "tfidf", "--jsonl")[1], "")
+    err = run("extract", papers, "--model", model.path, "--method", "yake")[2]
+    assert "a model of tfidf, not of yake" in err
 
 
 def test_a_missing_path_is_reported_before_any_work(run, save, tmp_path):

@@ -59,6 +59,8 @@ class Extraction:
         """Each document with its prediction, in order."""
         rest = iter(documents)
         head, is_long = _head(rest)
+        if not head:
+            return
         documents = chain(head, rest)
         counts_input = self._learns_from_text and (is_long or len(head) > 1)
         # An encoder fills every core by itself.

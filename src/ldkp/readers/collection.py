@@ -62,8 +62,8 @@ def source_documents(
 
 def _read(source: Source, counts: Counter[str], encoding: str) -> Iterator[Placed | Exception]:
     try:
-        for place, document in file_documents(source, counts, encoding):
-            yield place, _tidied(place, document, counts)
+        for found in file_documents(source, counts, encoding):
+            yield (found[0], _tidied(*found, counts)) if isinstance(found, tuple) else found
     except (LdkpError, OSError) as error:
         yield error
 

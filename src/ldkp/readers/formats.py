@@ -43,8 +43,11 @@ def is_paper(source: Source) -> bool:
 
 def file_documents(
     source: Source, counts: Counter[str], encoding: str
-) -> Generator[tuple[str, Document]]:
-    """A file's documents, each with the words that name its place in the file."""
+) -> Generator[tuple[str, Document] | LdkpError]:
+    """A file's documents, each with the words that name its place in the file.
+
+    A paper of an archive that cannot be read gives its error, so that the others are still read.
+    """
     for name, stream in open_members(source):
         if name != source.location and not is_known(name):
             counts["dropped/other_format"] += 1
@@ -54,9 +57,14 @@ def file_documents(
         format = _format(name, stream.peek(_HEAD)[:_HEAD], encoding)
         if format == "rows":
             yield from row_documents(member_rows(source, name, stream, encoding, COLUMNS), stem)
-        else:
+            continue
+        try:
             for document in _papers(format, stem, name, stream, counts, encoding):
                 yield name, document
+        except LdkpError as error:
+            if name == source.location:
+                raise
+            yield error
 
 
 def _format(name: str, head: bytes, encoding: str) -> str:
