@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ldkp.analysis.hashes import Hashes, stem_hash
 from ldkp.analysis.tokens import FULL_STOP, PUNCTUATION, TOKEN, describe, token_stem
-from ldkp.documents import PART_SEPARATOR, Document
+from ldkp.documents import PART_SEPARATOR, Document, Keyphrase
 
 Ints = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -95,6 +95,11 @@ class Analysis:
     def surface(self, start: int, length: int) -> str:
         """Some tokens as the document writes them, on one line."""
         return " ".join(self.text[self.starts[start] : self.ends[start + length - 1]].split())
+
+    def keyphrase(self, firsts: Ints, lasts: Ints, score: float) -> Keyphrase:
+        """The phrase whose occurrences run from each first token to each last, as first written."""
+        offsets = tuple(zip(self.starts[firsts].tolist(), self.ends[lasts].tolist(), strict=True))
+        return Keyphrase(self.surface(firsts[0], lasts[0] - firsts[0] + 1), float(score), offsets)
 
 
 def _vocabulary(strings: Sequence[str]) -> Vocabulary:

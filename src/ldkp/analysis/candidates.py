@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from ldkp.analysis.arrays import Analysis, Floats, Ints, Mask
-from ldkp.analysis.hashes import Hashes
+from ldkp.analysis.arrays import Analysis, Floats, Ints, Mask, Vocabulary
+from ldkp.analysis.hashes import BASE, Hashes
 from ldkp.documents import Keyphrase
 
 
@@ -40,6 +41,12 @@ class Spans:
         """Each span's total of a value that every token has."""
         return np.bincount(self.owners(), values[self.tokens()], len(self)).astype(float)
 
+    def texts(self, vocabulary: Vocabulary) -> list[str]:
+        """Each span's entries in a vocabulary, joined by spaces."""
+        strings = [vocabulary.strings[entry] for entry in vocabulary.ids[self.tokens()].tolist()]
+        bounds = pairwise([0, *np.cumsum(self.lengths).tolist()])
+        return [" ".join(strings[start:end]) for start, end in bounds]
+
 
 def runs(analysis: Analysis, allowed: Mask) -> Spans:
     """The longest runs of allowed tokens within a sentence."""
@@ -59,7 +66,16 @@ def ngrams(analysis: Analysis, allowed: Mask, longest: int) -> Spans:
 
 def span_hashes(analysis: Analysis, spans: Spans) -> Hashes:
     """For a span of wordlike tokens, the `key_hash` of its `phrase_key`."""
-    values, shifts = analysis.hashes
+    return _polynomial(*analysis.hashes, spans)
+
+
+def span_identities(vocabulary: Vocabulary, spans: Spans) -> Hashes:
+    """Numbers that are equal for spans with the same entries, token by token, in a vocabulary."""
+    values = (vocabulary.ids + 1).astype(np.uint64)
+    return _polynomial(values, np.full_like(values, BASE), spans)
+
+
+def _polynomial(values: Hashes, shifts: Hashes, spans: Spans) -> Hashes:
     hashes = values[spans.starts]
     longer, done = np.flatnonzero(spans.lengths > 1), 1
     while len(longer):
@@ -104,9 +120,7 @@ class Candidates:
 
     def keyphrase(self, candidate: int, score: float) -> Keyphrase:
         spans = self.occurrences[np.flatnonzero(self.ids == candidate)]
-        starts, ends = self.analysis.starts[spans.starts], self.analysis.ends[spans.lasts]
-        offsets = tuple(zip(starts.tolist(), ends.tolist(), strict=True))
-        return Keyphrase(self.phrase(candidate), float(score), offsets)
+        return self.analysis.keyphrase(spans.starts, spans.lasts, score)
 
 
 def group(analysis: Analysis, spans: Spans, identities: Hashes | Ints) -> Candidates:

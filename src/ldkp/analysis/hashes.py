@@ -13,7 +13,7 @@ from xxhash import xxh3_64_intdigest
 
 Hashes = NDArray[np.uint64]
 
-_BASE = 0x9E3779B97F4A7C15
+BASE = 0x9E3779B97F4A7C15
 _MODULUS = 1 << 64
 
 
@@ -22,8 +22,8 @@ def stem_hash(stem: str) -> tuple[int, int]:
     """A token stem's hash, and the factor by which it shifts the hash of what comes before it."""
     value, shift = 0, 1
     for piece in stem.split("-"):
-        value = (value * _BASE + xxh3_64_intdigest(piece.encode())) % _MODULUS
-        shift = shift * _BASE % _MODULUS
+        value = (value * BASE + xxh3_64_intdigest(piece.encode())) % _MODULUS
+        shift = shift * BASE % _MODULUS
     return value, shift
 
 

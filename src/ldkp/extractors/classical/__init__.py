@@ -1,0 +1,1 @@
+"""The twelve classical methods: statistical, graph-based and supervised."""

@@ -1,0 +1,48 @@
+"""What a classical method makes of a document, and the extractor that reports it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ldkp.analysis.arrays import Analysis, Floats, Ints, analyse
+from ldkp.analysis.candidates import Candidates
+from ldkp.documents import Document, Keyphrase, Prediction
+from ldkp.text.words import phrase_key
+
+
+@dataclass(frozen=True)
+class Ranking:
+    candidates: int = 0
+    # Best first, and made only as far as they are read.
+    keyphrases: Iterable[Keyphrase] = ()
+
+
+def best_first(scores: Floats) -> Ints:
+    """Of equal scores, the earlier comes first."""
+    return np.argsort(-scores, kind="stable")
+
+
+def keyphrases(candidates: Candidates, scores: Floats) -> Iterator[Keyphrase]:
+    return (candidates.keyphrase(best, scores[best]) for best in best_first(scores))
+
+
+def ranked(candidates: Candidates, scores: Floats) -> Ranking:
+    return Ranking(len(candidates), keyphrases(candidates, scores))
+
+
+@dataclass(frozen=True)
+class ClassicalExtractor:
+    """Either engine's ranking, without the phrases that the scorer would take for repeats."""
+
+    rank: Callable[[Analysis], Ranking]
+
+    def extract(self, document: Document, top: int) -> Prediction:
+        analysis = analyse(document)
+        ranking = self.rank(analysis) if len(analysis) else Ranking()
+        distinct: dict[str, Keyphrase] = {}
+        for keyphrase in ranking.keyphrases if top else ():
+            distinct.setdefault(phrase_key(keyphrase.phrase), keyphrase)
+            if len(distinct) == top:
+                break
+        return Prediction(document.id, tuple(distinct.values()), ranking.candidates)
