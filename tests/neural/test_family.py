@@ -125,6 +125,7 @@ def test_the_same_training_writes_the_same_bytes(fit):
         ("bert", False, "bert", 48),
         ("roberta", False, "roberta", 47),
         ("modernbert", True, "modernbert", 48),
+        ("longformer", True, "longformer", 47),
     ],
 )
 def test_other_encoders_train_through_the_same_code(
@@ -226,13 +227,13 @@ def test_two_processes_train_as_one_does_and_only_one_reports(fit, tmp_path, ste
 
 @pytest.mark.slow
 def test_two_processes_resume(fit, tmp_path):
-    recipe = {"processes": 2, "max_steps": 40, "checkpoint_minutes": 0}
+    recipe = {"processes": 2, "max_steps": 6, "checkpoint_minutes": 0}
     whole, _ = fit(**recipe)
     with pytest.raises(Killed):
         fit(monitor=Recorder(tmp_path, dies_after=2), **recipe)
     monitor = Recorder(tmp_path)
     assert_same_weights(whole, fit(monitor=monitor, **recipe)[0])
-    assert monitor.points[0][0] > 2
+    assert monitor.points[0][0] == 3
 
 
 @pytest.mark.slow

@@ -98,6 +98,17 @@ def test_the_batch_size_does_not_change_a_step(setup):
     np.testing.assert_allclose(*found, rtol=1e-4)
 
 
+def test_a_tiny_model_takes_one_thread_and_gives_the_others_back(setup, tmp_path):
+    network, *rest = setup(max_steps=1)
+    before, seen = torch.get_num_threads(), set()
+    network.register_forward_pre_hook(lambda *_: seen.add(torch.get_num_threads()))
+    torch.set_num_threads(2)
+    train(network, *rest, Recorder(tmp_path))
+    after = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert (seen, after) == ({1}, 2)
+
+
 def test_a_nan_loss_fails_before_it_is_logged_or_saved(setup, tmp_path):
     network, *rest = setup()
     network.model.classifier.weight.data[0, 0] = torch.nan

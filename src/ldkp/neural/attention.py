@@ -95,5 +95,5 @@ def attend(module: nn.Module, hidden: Tensor, layout: Layout) -> Tensor:
 
 def _fused(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, dropout: float) -> Tensor:
     """For tensors of shape [groups, tokens, heads, width]."""
-    parts = (part.transpose(1, 2) for part in (queries, keys, values))
-    return scaled_dot_product_attention(*parts, attn_mask=mask, dropout_p=dropout).transpose(1, 2)
+    queries, keys, values = (part.transpose(1, 2) for part in (queries, keys, values))
+    return scaled_dot_product_attention(queries, keys, values, mask, dropout).transpose(1, 2)

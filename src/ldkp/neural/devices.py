@@ -43,6 +43,19 @@ def computing(device: str, precision: str) -> AbstractContextManager[None]:
 
 
 @contextmanager
+def threads_for(width: int) -> Iterator[None]:
+    """One thread for a model so narrow that sharing an operation costs more than it saves."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(threads if width > 64 else 1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextmanager
 def memory_advice() -> Iterator[None]:
     """Turn a failed allocation, on any device, into the settings that would avoid it."""
     try:

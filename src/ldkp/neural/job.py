@@ -21,7 +21,7 @@ from ldkp.neural.devices import memory_advice, uses_bf16
 from ldkp.neural.encoders import longest_input, new_model
 from ldkp.neural.network import Network
 from ldkp.neural.schedule import Schedule
-from ldkp.neural.subwords import Subwords, within_scope
+from ldkp.neural.subwords import SCOPES, Subwords, within_scope
 from ldkp.neural.tagger import Tagger
 from ldkp.neural.training import CRITERION, rank_and_size, summed, train
 from ldkp.neural.windows import Windowing
@@ -56,7 +56,7 @@ class Job:
             settings.step_tokens,
             settings.tokens_per_paper,
             self.seed,
-            first_only=settings.scope == "first_window",
+            first_only=settings.scope != "whole",
         )
         validates = any(self._papers())
         if not validates:
@@ -116,9 +116,8 @@ class Job:
 
     def _fit(self, tagger: Tagger) -> tuple[Pooling, ...]:
         """Occurrences mean more in a short text, so each scope gets a pooling of its own."""
-        scopes = ("abstract", "first_window", "whole")
         own = [
-            [Example.of(tagger.tag(*within_scope(paper, scope))) for scope in scopes]
+            [Example.of(tagger.tag(*within_scope(paper, scope))) for scope in SCOPES]
             for paper in self._own_papers("Validation papers, to fit the decoding")
         ]
         everyone = [own] * rank_and_size()[1]

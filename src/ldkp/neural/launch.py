@@ -51,7 +51,7 @@ def launch(job: Job, monitor: Monitor) -> dict[str, float]:
         defaults |= {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
     command = [sys.executable, "-m", "torch.distributed.run", *arguments(0)]
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, text=True, env=defaults | os.environ
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=defaults | os.environ
     ) as run:
         try:
             counts = _relay(run, monitor)
@@ -76,6 +76,7 @@ def _relay(run: subprocess.Popen[str], monitor: Monitor) -> dict[str, float] | N
                 monitor.log(metrics, step)
             case ["saved"]:
                 monitor.saved()
+                print(file=run.stdin, flush=True)
             case ["message", level, message]:
                 log.log(level, message)
             case ["error", message]:

@@ -9,6 +9,9 @@ import numpy as np
 from ldkp.neural.cache import TokenCache
 from ldkp.neural.windows import Row, Windowing
 
+# Windows that are not drawn are listed for only so many papers at a time.
+_PAPERS_AT_ONCE = 128
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -32,17 +35,13 @@ class Schedule:
         """For each step, pairs of a paper and the number of one of its windows."""
         random = np.random.default_rng([self.seed, epoch])
         counts = self.windowing.count(self.cache.lengths, self.cache.titles)
-        counts = counts.clip(max=1 if self.first_only else None)
-        papers = np.repeat(np.arange(len(counts)), counts)
-        numbers = np.arange(len(papers)) - (counts.cumsum() - counts)[papers]
-        windows = np.stack([papers, numbers], axis=1)
-        if self.tokens_per_paper:
-            # Keyphrases thin out after the opening, so the n-th later window has weight 1/n.
-            weights = (numbers > 0) / np.maximum(numbers, 1)
-            shares = weights / np.maximum(np.bincount(papers, weights), 1)[papers]
-            later = self.tokens_per_paper / self.windowing.size - 1
-            drawn = random.random(len(papers)) < later * shares
-            windows = windows[(numbers == 0) | drawn | (later >= counts[papers] - 1)]
+        counts = np.minimum(counts, 1) if self.first_only else counts
+        windows = np.concatenate(
+            [
+                self._draw(counts[first : first + _PAPERS_AT_ONCE], random) + np.array([first, 0])
+                for first in range(0, len(counts), _PAPERS_AT_ONCE)
+            ]
+        )
         windows = windows[random.permutation(len(windows))]
         papers, numbers = windows.T
         sizes = self.windowing.lengths(
@@ -50,3 +49,17 @@ class Schedule:
         )
         steps = (sizes.cumsum() - 1) // self.step_tokens
         return np.split(windows, np.flatnonzero(np.diff(steps)) + 1) if len(windows) else []
+
+    def _draw(self, counts: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """Of papers with so many windows: each one's first, and others within the budget."""
+        papers = np.repeat(np.arange(len(counts)), counts)
+        numbers = np.arange(len(papers)) - (counts.cumsum() - counts)[papers]
+        windows = np.stack([papers, numbers], axis=1)
+        if not self.tokens_per_paper:
+            return windows
+        # Keyphrases thin out after the opening, so the n-th later window has weight 1/n.
+        weights = (numbers > 0) / np.maximum(numbers, 1)
+        shares = weights / np.maximum(np.bincount(papers, weights), 1)[papers]
+        later = self.tokens_per_paper / self.windowing.size - 1
+        drawn = random.random(len(papers)) < later * shares
+        return windows[(numbers == 0) | drawn | (later >= counts[papers] - 1)]

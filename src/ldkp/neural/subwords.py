@@ -15,6 +15,7 @@ from ldkp.neural.windows import TAGS, UNLABELLED, Tokens
 from ldkp.text.words import WORD
 
 TOKENIZER = "tokenizer.json"
+SCOPES = ("abstract", "first_window", "whole")
 _LABELS = bytes.maketrans(TAGS.encode(), bytes(range(len(TAGS))))
 
 

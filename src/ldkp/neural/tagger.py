@@ -11,7 +11,7 @@ import torch
 from ldkp.documents import Document, Prediction
 from ldkp.errors import LdkpError, check_format
 from ldkp.neural.decoding import Pooling, decode_argmax, decode_ranked
-from ldkp.neural.devices import choose_device, computing, memory_advice
+from ldkp.neural.devices import choose_device, computing, memory_advice, threads_for
 from ldkp.neural.encoders import load_model, save_model
 from ldkp.neural.network import Network
 from ldkp.neural.spans import Tagging
@@ -41,7 +41,7 @@ class Tagger:
             check_format(description.get("format"), FORMAT, str(folder / DESCRIPTION))
             windowing = Windowing(**description["windowing"])
             poolings = tuple(Pooling(**pooling) for pooling in description["poolings"])
-        except (OSError, ValueError, KeyError, TypeError) as error:
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise LdkpError(
                 f"{folder} is not a tagger from `ldkp train --method longformer`: "
                 f"{DESCRIPTION} could not be read ({error})"
@@ -60,8 +60,14 @@ class Tagger:
         tokens = self.subwords.tokens(document)
         rows = self.windowing.rows(tokens, windows)
         probabilities = np.zeros((len(tokens.ids), len(TAGS)), np.float32)
-        device = self.network.model.device.type
-        with memory_advice(), torch.inference_mode(), computing(device, self.precision):
+        model = self.network.model
+        precision = computing(model.device.type, self.precision)
+        with (
+            memory_advice(),
+            threads_for(model.config.hidden_size),
+            torch.inference_mode(),
+            precision,
+        ):
             for group in batches(rows, self.batch_tokens):
                 batch = self.network.batch(group)
                 logits = self.network(batch.ids, batch.real, batch.is_global)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -15,7 +16,7 @@ from torch import distributed, nn
 
 from ldkp.errors import LdkpError
 from ldkp.neural.checkpoints import State
-from ldkp.neural.devices import computing, memory_advice
+from ldkp.neural.devices import computing, memory_advice, threads_for
 from ldkp.neural.network import Network
 from ldkp.neural.schedule import Schedule
 from ldkp.neural.windows import UNLABELLED, Row, batches
@@ -102,7 +103,7 @@ def train(
     validate: Callable[[], dict[str, float]] | None = None,
 ) -> dict[str, float]:
     """Train from the monitor's checkpoint, if any, and leave `network` with its best weights."""
-    total = min(len(schedule), settings.max_steps or len(schedule))
+    total = min(len(schedule), settings.max_steps or sys.maxsize)
     if not total:
         raise LdkpError("The training papers hold no text to learn from.")
     rank, _ = rank_and_size()
@@ -110,7 +111,7 @@ def train(
     state = State(network.model, trainer.optimizer)
     state.restore(monitor.checkpoints)
     if state.step:
-        log.info(f"Resuming from the checkpoint of step {state.step:,} of {total:,}")
+        log.info(f"Resuming from step {state.step:,} of {total:,}")
     validations = {
         math.ceil(total * (n + 1) / settings.validations) for n in range(settings.validations)
     }
@@ -120,7 +121,7 @@ def train(
         torch.manual_seed(
             np.random.SeedSequence([schedule.seed, state.step, rank]).generate_state(1)[0]
         )
-        with memory_advice():
+        with memory_advice(), threads_for(network.model.config.hidden_size):
             loss, norm = trainer.step(rows, rate)
         state.step += 1
         if not math.isfinite(loss + norm):

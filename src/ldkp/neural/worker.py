@@ -25,6 +25,8 @@ class Reporter(logging.Handler):
 
     def saved(self) -> None:
         _report("saved")
+        # The launcher may be uploading the checkpoint, which must not change until it answers.
+        sys.stdin.readline()
 
     def log(self, metrics: Mapping[str, float], step: int) -> None:
         _report("log", metrics, step)

@@ -34,7 +34,7 @@ class NeuralSettings(Group):
     max_steps: PositiveInt | None = None
     """At most this many optimiser steps. The learning rate decays over the steps taken."""
     tokens_per_paper: PositiveInt | None = 768
-    """Mean sub-words drawn from a paper in an epoch: its first window, and others. None is all."""
+    """A paper's mean budget in an epoch: its first window, and others by lot. None is all."""
     step_tokens: PositiveInt = 4096
     """Sub-words in one optimiser step, over all processes."""
     learning_rate: PositiveFloat = 1.5e-4
