@@ -1,6 +1,6 @@
 """The corpus builder: accuracy of matching, and the speed of matching, scanning and tagging.
 
-python -m benchmarks.corpus accuracy|tagging DATA
+python -m benchmarks.corpus accuracy|tagging|rates DATA
 python -m benchmarks.corpus matching|scanning SCRATCH [--size N]
 """
 
@@ -22,19 +22,20 @@ from isal import igzip
 
 from benchmarks import corpus_input
 from benchmarks.measure import best_seconds, run_command, save
-from ldkp.corpus.building import check_inputs, map_corpus
+from ldkp.corpus.building import check_inputs, map_corpus, split_corpus, tag_corpus
 from ldkp.corpus.inputs import PaperShard
 from ldkp.corpus.links import Part, read_links
 from ldkp.corpus.matching.bibliographies import match_bibliographies
-from ldkp.corpus.shards import WANTED, write_bodies
+from ldkp.corpus.shards import WANTED, write_bodies, write_entries
 from ldkp.corpus.tables import PAPERS
 from ldkp.corpus.tagged import token_columns
 from ldkp.corpus.tagging import tag
 from ldkp.documents import Document
 from ldkp.readers.corpora import find_corpus, read_documents
-from ldkp.readers.papers import Parse
+from ldkp.readers.papers import Metadata, Parse
 from ldkp.readers.scanning import IdSet
 from ldkp.settings.loading import profile_settings
+from ldkp.settings.root import Settings
 from ldkp.stages.outputs import Output, open_output
 from ldkp.stages.sources import find_sources
 from ldkp.stages.workspace import Workspace
@@ -170,6 +171,27 @@ def tagging(data: Path, papers: int) -> dict[str, Any]:
     return {"papers_per_second": speeds, **ratios}
 
 
+def rates(data: Path) -> dict[str, Any]:
+    """What the other steps cost on one core, on real files: the basis of estimates."""
+    inputs = check_inputs([str(data / "join/s2orc")], [str(data / "join/kp20k")], Settings())
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace(folder, 1)
+        mapped = map_corpus(inputs, Settings(), workspace)
+        start = time.perf_counter()
+        built = split_corpus(tag_corpus(mapped, Settings(), workspace), Settings(), workspace)
+        finishing = time.perf_counter() - start
+        path = Path(folder, "metadata.jsonl.gz")
+        path.write_bytes(
+            igzip.compress(100 * (data / "formats/s2orc-2020/metadata_sample.jsonl").read_bytes())
+        )
+        shard = PaperShard(Metadata.name, tuple(find_sources([str(path)])))
+        listing = best_seconds(lambda: write_entries(Path(folder), shard, False, None))
+    return {
+        "metadata_rows_per_second": 100_000 / listing,
+        "papers_tagged_and_split_per_second": built.counts["rows_out"] / finishing,
+    }
+
+
 def _plain_tags(document: Document, first_token_first: bool) -> list[str]:
     """Exact matches only. The quicker variant looks at one token before it takes a slice."""
     tokens = document.text.split()
@@ -208,20 +230,21 @@ def _scores(found: set[tuple[str, str]], true: set[tuple[str, str]]) -> dict[str
 
 
 def main() -> None:
+    unsized = {"accuracy": accuracy, "rates": rates}
     sized = {
         "matching": (matching, 1_000_000),
         "scanning": (scanning, 20_000),
         "tagging": (tagging, 1_480),
     }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["accuracy", *sized])
+    parser.add_argument("part", choices=[*unsized, *sized])
     parser.add_argument(
         "folder", type=Path, help="the research data, or where generated input is kept"
     )
     parser.add_argument("--size", type=int, help="papers in the larger of the two runs")
     arguments = parser.parse_args()
-    if arguments.part == "accuracy":
-        save("corpus", {"accuracy": accuracy(arguments.folder)})
+    if arguments.part in unsized:
+        save("corpus", {arguments.part: unsized[arguments.part](arguments.folder)})
         return
     measure, size = sized[arguments.part]
     arguments.folder.mkdir(exist_ok=True)

@@ -314,3 +314,11 @@ def test_real_papers_are_matched(shared, workspace, records):
         }
     assert found <= true
     assert len(found) >= 0.99 * len(true)
+
+
+def test_a_keyphrase_that_only_a_heading_holds_is_in_the_text(site):
+    site.pairs(3)
+    site.parses[0]["body_text"].append({"section": "2 Binary Heaps", "text": "They are fast."})
+    row = site.write().build().rows()["0"]
+    assert (row["sections"][-1], row["extractive_keyphrases"]) == ("binary heaps", ["heap"])
+    assert "".join(row["sec_bio_tags"][-1]) == "OOBOOO"

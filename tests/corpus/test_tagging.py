@@ -114,7 +114,7 @@ def test_present_agrees_with_the_scorer_on_real_papers(shared):
 )
 def test_token_columns_hold_what_split_gives(papers):
     documents = [
-        Document("1", sections=tuple(Section("a", text) for text in texts), keyphrases=("a",))
+        Document("1", sections=tuple(Section("", text) for text in texts), keyphrases=("a",))
         for texts in papers
     ]
     columns = token_columns(documents, [tag(document) for document in documents])

@@ -28,7 +28,7 @@ _PLOTTED, _PLOTTED_FIELDS = ("train_large", "validation", "test"), 20
 _REASONS = {
     "malformed": "Malformed line",
     "no_keyphrases": "No usable keyphrase",
-    "short_title": "Title of one or two words",
+    "short_title": "A title of fewer than three words",
     "no_paper": "No full text has a title like it",
     "common_title": "Too many papers have its title",
     "other_abstract": "The paper with such a title has another abstract",

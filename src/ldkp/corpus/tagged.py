@@ -28,6 +28,7 @@ from ldkp.documents import PART_SEPARATOR, Document, Section
 from ldkp.readers.keyphrase_cells import split_keyphrases
 from ldkp.stages.outputs import Output
 from ldkp.stages.stage import Counts
+from ldkp.text.words import phrase_key
 
 SUMMARIES = "summaries.parquet"
 COLUMNS = pa.schema(
@@ -68,24 +69,17 @@ def write_tagged(
     folder: Path, bodies: Output, matched: Part, citations: Part | None, literal: bool
 ) -> Counts:
     counts: Counter[str] = Counter()
-    papers = _papers(bodies, matched, citations, counts)
-    summaries, fingerprints = [], []
+    papers = (_tagged(*paper, literal) for paper in _papers(bodies, matched, citations, counts))
+    summaries: list[tuple[Any, ...]] = []
+    fingerprints = []
     with open_writer(folder / ROWS, COLUMNS, tokens=True) as writer:
         while batch := list(islice(papers, PAPERS)):
-            documents = [document for document, _ in batch]
-            taggings = [tag(document, literal) for document in documents]
-            texts = token_columns(documents, taggings)
-            rows = [
-                _columns(*paper, tagging) for paper, tagging in zip(batch, taggings, strict=True)
-            ]
-            columns = {
-                name: [row[name] for row in rows] for name in COLUMNS.names if name not in texts
-            }
-            writer.write_table(pa.table(columns | texts, schema=COLUMNS))
+            documents, taggings, rows = zip(*batch, strict=True)
+            columns = token_columns(documents, taggings)
+            listed = {name: [row[name] for row in rows] for name in {*COLUMNS.names} - {*columns}}
+            writer.write_table(pa.table(columns | listed, schema=COLUMNS))
             fingerprints.append(Fingerprints.of(documents))
-            summaries += [
-                _summary(*paper, tagging) for paper, tagging in zip(batch, taggings, strict=True)
-            ]
+            summaries += (_summary(*paper) for paper in batch)
     Fingerprints.union(fingerprints).save(folder / FINGERPRINTS)
     write_rows(folder / SUMMARIES, _SUMMARIES, summaries)
     return {**+counts, "rows_out": len(summaries)}
@@ -95,13 +89,10 @@ def token_columns(
     documents: Sequence[Document], taggings: Sequence[Tagging]
 ) -> dict[str, pa.Array]:
     """`sec_text` and `sec_bio_tags`, built without a Python object for each token."""
-    texts, tags, sizes = [], [], [0]
-    for document, tagging in zip(documents, taggings, strict=True):
-        for (kind, text), letters in zip(document.parts, tagging.tags, strict=True):
-            if kind != "heading":
-                texts.append(text if text.isascii() else _WIDE_SPACE.sub(" ", text))
-                tags.append(letters)
-        sizes.append(len(texts))
+    texts = [text for document in documents for _, text in document.parts]
+    texts = [text if text.isascii() else _WIDE_SPACE.sub(" ", text) for text in texts]
+    tags = [letters for tagging in taggings for letters in tagging.tags]
+    sizes = np.cumsum([0, *(len(document.parts) for document in documents)])
     written = b" ".join([b"", *map(str.encode, texts), b""])
     in_token = np.frombuffer(written.translate(IN_TOKEN), bool)
     edges = np.flatnonzero(in_token[1:] != in_token[:-1])
@@ -186,6 +177,26 @@ def _adds_to(known: set[tuple[str, str]], paragraph: str) -> bool:
     return 2 * len(pairs & known) < len(pairs)
 
 
+def _tagged(
+    paper: Document, match: dict[str, Any], literal: bool
+) -> tuple[Document, Tagging, dict[str, Any]]:
+    """The paper as `sec_text` holds it, which is without headings, its tags and its columns."""
+    document = replace(paper, sections=tuple(Section("", part.text) for part in paper.sections))
+    tagging = tag(document, literal)
+    # The scorer finds phrases in headings too. A heading that alone holds one opens its section's
+    # text, so that `sec_text` has every extractive keyphrase.
+    absent = [f" {phrase_key(p)} " for p in paper.keyphrases if p not in tagging.present]
+    sections = list(document.sections)
+    for number, part in enumerate(paper.sections if absent and not literal else ()):
+        heading = f" {phrase_key(part.heading)} "
+        if any(key in heading for key in absent):
+            sections[number] = Section("", part.heading + PART_SEPARATOR + part.text)
+    if tuple(sections) != document.sections:
+        document = replace(document, sections=tuple(sections))
+        tagging = tag(document, literal)
+    return document, tagging, _columns(paper, match, tagging)
+
+
 def _columns(document: Document, match: dict[str, Any], tagging: Tagging) -> dict[str, Any]:
     front = [kind for kind, _ in document.parts if kind in _FRONT]
     headings = [section.heading for section in document.sections]
@@ -204,14 +215,8 @@ def _columns(document: Document, match: dict[str, Any], tagging: Tagging) -> dic
     }
 
 
-def _summary(document: Document, match: dict[str, Any], tagging: Tagging) -> tuple[Any, ...]:
-    parts = [
-        (text, tags)
-        for (kind, text), tags in zip(document.parts, tagging.tags, strict=True)
-        if kind != "heading"
-    ]
-    text = pa.scalar(PART_SEPARATOR.join(text for text, _ in parts))
-    sentences = 1 + pc.count_substring_regex(text, _SENTENCE_BREAK).as_py()
+def _summary(document: Document, tagging: Tagging, row: dict[str, Any]) -> tuple[Any, ...]:
+    sentences = 1 + pc.count_substring_regex(pa.scalar(document.text), _SENTENCE_BREAK).as_py()
     phrases = map(len, (document.keyphrases, tagging.present, tagging.present_in_front))
-    words = sum(len(tags) for _, tags in parts)
-    return document.id, match["split"], match["fields_of_study"], sentences, words, *phrases
+    words = sum(map(len, tagging.tags))
+    return document.id, row["split"], row["fields_of_study"], sentences, words, *phrases

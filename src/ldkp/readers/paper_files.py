@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,8 +10,7 @@ from ldkp.documents import Document
 from ldkp.errors import LdkpError
 from ldkp.readers.json_rows import parse_json
 from ldkp.readers.papers import Doc2Json, Entry, Metadata, PaperRow, Parse, tidy_abstract
-from ldkp.readers.rows import read_rows
-from ldkp.readers.scanning import IdSet, Scan, is_json_lines
+from ldkp.readers.scanning import IdSet, Scan, first_rows, is_json_lines, parse_object
 from ldkp.readers.semantic_scholar import Abstracts, Citations, Papers, S2orc, S2orcV2
 from ldkp.stages.sources import Source
 
@@ -45,20 +43,16 @@ def layout_of(keys: Collection[str]) -> type[PaperRow] | None:
 
 def recognise(source: Source) -> type[PaperRow] | None:
     """A file's layout, by the keys of its first rows. None if it has no row."""
-    problems: list[LdkpError] = []
 
-    def note(problem: LdkpError) -> None:
-        problems.append(problem)
-        if len(problems) > 20:
-            raise problems[0]
+    def keys_of(scan: Scan) -> Iterator[Collection[str]]:
+        if is_json_lines(source):
+            return scan.lines(parse_object)
+        return scan.rows(lambda row: row.values, columns=("paper_id", "corpusid", "title"))
 
-    rows = read_rows(source, columns=("paper_id", "corpusid", "title"), on_bad_row=note)
-    found = list(_first_keys(source)) or [row.values for row in islice(rows, 1)]
+    found = first_rows(source, keys_of, 3)
     if layout := next(filter(None, map(layout_of, found)), None):
         return layout
     if not found:
-        if problems:
-            raise problems[0]
         return None
     keys = found[0]
     advice = "ldkp reads S2ORC 2020, s2orc, s2orc_v2, papers, abstracts, citations and doc2json."
@@ -69,11 +63,6 @@ def recognise(source: Source) -> type[PaperRow] | None:
     raise LdkpError(
         f"{source.location}: not a file of papers (it has {', '.join(list(keys)[:8])}). {advice}"
     )
-
-
-def _first_keys(source: Source) -> Iterator[Collection[str]]:
-    if is_json_lines(source):
-        yield from islice(Scan(source, lambda problem: None).objects(), 3)
 
 
 def scan_papers(

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from html import unescape
-from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from ldkp.errors import LdkpError
 from ldkp.readers.keyphrase_cells import as_list
 from ldkp.readers.papers import Author, author_names, read_year
 from ldkp.readers.row import ID_COLUMNS, Row, column_name
-from ldkp.readers.scanning import Scan, is_json_lines, parse_object
+from ldkp.readers.scanning import Scan, first_rows, is_json_lines, parse_object
 from ldkp.stages.sources import Source
 
 SPLITS = ("train", "validation", "test")
@@ -60,16 +59,7 @@ def read_records(scan: Scan, encoding: str) -> Iterator[Record]:
 
 def check_records(source: Source, encoding: str, *needed: tuple[str, ...]) -> bool:
     """Whether a file has rows. Raises if its first ones lack a title or another needed column."""
-    problems: list[LdkpError] = []
-
-    def note(problem: LdkpError) -> None:
-        problems.append(problem)
-        if len(problems) > 20:
-            raise problems[0]
-
-    records = list(islice(read_records(Scan(source, note), encoding), 20))
-    if problems and not records:
-        raise problems[0]
+    records = first_rows(source, lambda scan: read_records(scan, encoding), 20)
     found = dict.fromkeys(name for record in records for name in record.columns)
     for names in (TITLE_COLUMNS, *needed):
         if records and not found.keys() & names:

@@ -3,7 +3,8 @@
 import codecs
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import compress
+from itertools import compress, islice
+from json import JSONDecodeError
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -21,6 +22,7 @@ from ldkp.stages.sources import Source
 T = TypeVar("T")
 # Small enough to stay in the processor's cache between decompressing and searching.
 _CHUNK = 1 << 18
+_FIRST_LINES = 100
 # A line's buffer, and its start and end in that.
 _Line = tuple[bytes, int, int]
 
@@ -55,9 +57,9 @@ class IdSet:
 def is_json_lines(source: Source) -> bool:
     """Whether one of a file's first lines is a whole JSON object in UTF-8."""
     with open_bytes(source) as stream:
-        for number in range(20):
+        for number in range(_FIRST_LINES):
             line = stream.readline().removeprefix(codecs.BOM_UTF8).rstrip()
-            if not number and line.startswith((b"[", b"PAR1")):
+            if (not number and line.startswith((b"[", b"PAR1"))) or b"}\r{" in line:
                 break
             if line.startswith(b'{"') or (line.startswith(b"{ ") and line.endswith(b"}")):
                 return line.endswith(b"}") or not stream.readline().lstrip().startswith(b'"')
@@ -70,9 +72,6 @@ class Scan:
     def __init__(self, source: Source, on_bad_row: OnBadRow) -> None:
         self.source, self.file, self.read = source, source.location, 0
         self._on_bad_row = on_bad_row
-
-    def objects(self) -> Iterator[dict[str, Any]]:
-        return self.lines(parse_object)
 
     def lines(
         self,
@@ -112,7 +111,9 @@ class Scan:
                         f"{place}: the file ends inside a row, so it is truncated. "
                         "Download or copy it again."
                     ) from None
-                self._on_bad_row(LdkpError(f"{place}: {getattr(error, 'msg', error)}"))
+                invalid = isinstance(error, JSONDecodeError | UnicodeError)
+                problem = f"not valid JSON ({getattr(error, 'msg', error)})" if invalid else error
+                self._on_bad_row(LdkpError(f"{place}: {problem}"))
             else:
                 yield decoded
 
@@ -134,6 +135,21 @@ class Scan:
             else:
                 self.read += 1
                 yield taken
+
+
+def first_rows(source: Source, read: Callable[[Scan], Iterator[T]], count: int) -> list[T]:
+    """A file's first good rows. Raises the first problem if it has only bad ones."""
+    problems: list[LdkpError] = []
+
+    def note(problem: LdkpError) -> None:
+        problems.append(problem)
+        if len(problems) > _FIRST_LINES:
+            raise problems[0]
+
+    rows = list(islice(read(Scan(source, note)), count))
+    if problems and not rows:
+        raise problems[0]
+    return rows
 
 
 def parse_object(line: bytes) -> dict[str, Any]:
