@@ -1,0 +1,1 @@
+"""The ranker: boosted trees over the n-grams of a whole paper."""

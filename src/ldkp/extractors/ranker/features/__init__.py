@@ -1,0 +1,1 @@
+"""What the trees are told of a candidate. A feature is named `group/name`."""

@@ -1,0 +1,51 @@
+"""A trained ranker's files."""
+
+import json
+import zipfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ldkp.errors import LdkpError, check_format
+from ldkp.extractors.ranker.forest import Forest
+from ldkp.extractors.ranker.logistic import Weights
+
+# The trees know features by their place, so a change to the features changes the format.
+FORMAT = 1
+DESCRIPTION = "ranker.json"
+KNOWLEDGE, TAGGER, SCREEN, TREES = "knowledge", "tagger", "screen.npz", "trees.npz"
+DAMAGED = (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile)
+
+
+@dataclass(frozen=True)
+class Description:
+    features: list[str]
+    # From the trees' score and the tagger's evidence to a probability.
+    fusion: Weights
+    absent: Weights
+    # How many windows the tagger reads, if there is one.
+    tagger_windows: int | None
+
+    def save(self, folder: Path) -> None:
+        described = {"format": FORMAT, **asdict(self)}
+        (folder / DESCRIPTION).write_text(json.dumps(described, indent=1), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Description":
+        described = dict(json.loads((folder / DESCRIPTION).read_bytes()))
+        check_format(described.pop("format"), FORMAT, str(folder / DESCRIPTION))
+        return cls(**described)
+
+
+def save_forest(path: Path, forest: Forest) -> None:
+    np.savez(path, **asdict(forest))
+
+
+def load_forest(path: Path) -> Forest:
+    with np.load(path) as arrays:
+        return Forest(**arrays)
+
+
+def damaged(folder: Path, error: Exception) -> LdkpError:
+    return LdkpError(f"{folder} is not a whole ranker model ({error}). Copy or train it again.")

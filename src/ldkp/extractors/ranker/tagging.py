@@ -1,0 +1,61 @@
+"""The tagger's evidence on papers that it was not trained on, for fitting the fusion."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ldkp.corpus.overlap import Fingerprints
+from ldkp.extractors.models import TRAINED, Model
+from ldkp.extractors.ranker import examples
+from ldkp.extractors.ranker.fusion import tagger_features
+from ldkp.extractors.ranker.knowledge import identity
+from ldkp.extractors.ranker.model import SCREEN, load_forest
+from ldkp.extractors.ranker.selection import Portion, Selection, portions
+from ldkp.extractors.ranker.shortlist import Shortlist
+from ldkp.neural.spans import Tagging
+from ldkp.progress import progress
+from ldkp.stages.outputs import Output
+from ldkp.stages.stage import Counts, Stage
+
+_PROBABILITIES = "probabilities.npz"
+
+
+def unseen(papers: Selection, among: int, tagger: Model, most: int) -> list[Portion]:
+    """Up to `most` of the first papers of a selection that the tagger was not trained on."""
+    trained = Fingerprints.load(tagger.output.path(TRAINED))
+    order = papers.order[:among]
+    documents = (document for portion in papers.first(among) for document in portion)
+    new = np.sort(order)[[not trained.holds(document) for document in documents]]
+    return portions(papers.corpus, order[np.isin(order, new)][:most])
+
+
+def tagging_stage(papers: Portion, tagger: Model, windows: int, device: str) -> Stage:
+    inputs = {"papers": papers, "tagger": tagger, "windows": windows}
+    return Stage("ranker-tag", 1, _tag, inputs, {"device": device})
+
+
+def _tag(folder: Path, papers: Portion, tagger: Model, windows: int, device: str) -> Counts:
+    from ldkp.neural.tagger import Tagger
+
+    loaded = Tagger.load(tagger.path, device)
+    tagged = {
+        str(identity(document)): loaded.tag(document, windows).probabilities
+        for document in progress(papers, "tagging", len(papers))
+    }
+    np.savez(folder / _PROBABILITIES, allow_pickle=False, **tagged)
+    return {"rows_in": len(papers)}
+
+
+def write_evidence(
+    folder: Path, papers: Portion, knowledge: Output, screen: Output, trained_on: bool, tags: Output
+) -> Counts:
+    forest = load_forest(screen.path(SCREEN))
+    found = []
+    with np.load(tags.path(_PROBABILITIES)) as tagged:
+        for salient in examples.read(papers, knowledge, trained_on):
+            paper, phrases = salient.paper, Shortlist.of(salient, forest).phrases
+            tagging = Tagging.of(paper.document, tagged[str(identity(paper.document))])
+            labels = paper.labels(phrases.candidates.hashes)
+            found.append(examples.Examples.of(paper, tagger_features(phrases, tagging), labels))
+    examples.save(folder / "evidence", found)
+    return {"rows_in": len(papers), "rows_out": len(found)}
