@@ -1,6 +1,7 @@
 """A document as arrays with one entry for each token."""
 
 import re
+import time
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,6 +56,8 @@ class Analysis:
     flags: Ints
     # Each token's index in `Document.parts`.
     part_ids: Ints
+    # What the analysis took.
+    seconds: float
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -110,6 +113,7 @@ def _vocabulary(strings: Sequence[str]) -> Vocabulary:
 
 def analyse_afresh(document: Document) -> Analysis:
     """The analysis, for a document that is seen once and need not be remembered."""
+    began = time.perf_counter()
     # Gaps and tokens alternate, so their lengths add up to the offsets.
     pieces = TOKEN.split(document.text)
     offsets = np.fromiter(map(len, pieces), np.intp, len(pieces)).cumsum()
@@ -126,6 +130,7 @@ def analyse_afresh(document: Document) -> Analysis:
         written.merged(words),
         np.array(flags, np.intp)[written.ids],
         np.repeat(np.arange(len(part_sizes)), part_sizes),
+        time.perf_counter() - began,
     )
 
 

@@ -14,8 +14,8 @@ from ldkp.analysis.hashes import Hashes
 from ldkp.errors import check_format
 
 FORMAT = 1
-# What one entry takes while tables are sorted and added up.
-_WORKING_BYTES = 64
+# How many times its own size a table takes while it is sorted and added up.
+_COPIES = 5
 
 
 @dataclass(frozen=True)
@@ -25,23 +25,26 @@ class Frequencies:
     documents: int
     # Ascending.
     hashes: Hashes
+    # One count for each hash, or a row of counts whose first says how common the phrase is.
     counts: NDArray[np.uint32]
+    # Rarer phrases were left out.
+    least: int = 1
 
     def __len__(self) -> int:
         return len(self.hashes)
 
     def of(self, hashes: Hashes) -> Ints:
-        """The number of documents with each of these phrases."""
+        """The counts of these phrases, which are zero for an unknown one."""
         if not len(self):
-            return np.zeros(len(hashes), np.intp)
+            return np.zeros((len(hashes), *self.counts.shape[1:]), np.intp)
         places = np.minimum(np.searchsorted(self.hashes, hashes), len(self) - 1)
-        return (self.counts[places] * (self.hashes[places] == hashes)).astype(np.intp)
+        return (self.counts[places].T * (self.hashes[places] == hashes)).T.astype(np.intp)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         np.save(folder / "hashes.npy", self.hashes)
         np.save(folder / "counts.npy", self.counts)
-        header = {"format": FORMAT, "documents": self.documents}
+        header = {"format": FORMAT, "documents": self.documents, "least": self.least}
         (folder / "frequencies.json").write_text(json.dumps(header))
 
     @classmethod
@@ -53,7 +56,7 @@ class Frequencies:
             np.asarray(np.load(folder / name, mmap_mode="r"))
             for name in ("hashes.npy", "counts.npy")
         )
-        return cls(header["documents"], hashes, counts)
+        return cls(header["documents"], hashes, counts, header["least"])
 
 
 def count(documents: Iterable[Hashes]) -> Frequencies:
@@ -63,35 +66,58 @@ def count(documents: Iterable[Hashes]) -> Frequencies:
     return Frequencies(len(phrases), hashes, counts.astype(np.uint32))
 
 
-def merge(folders: Sequence[Path], most: int, memory_gb: float) -> tuple[Frequencies, int]:
+def summed(documents: int, hashes: Hashes, counts: NDArray[np.uint32]) -> Frequencies:
+    """The table in which the counts of equal hashes are added up."""
+    order = np.argsort(hashes)
+    hashes = hashes[order]
+    starts = np.flatnonzero(np.append(len(hashes) > 0, hashes[1:] != hashes[:-1]))
+    totals = np.add.reduceat(counts[order], starts, dtype=np.uint32)
+    return Frequencies(documents, hashes[starts], totals)
+
+
+def merge(
+    folders: Sequence[Path], most: int, memory_gb: float, least: int = 1
+) -> tuple[Frequencies, int]:
     """The sum of saved tables, and the number of phrases that it leaves out.
 
-    The rarest phrases go, a whole count at a time, until at most `most` remain. The counts of
-    those that remain are exact. Beside the result, this holds about `memory_gb`.
+    `least` rises until at most `most` phrases remain, and their counts are exact. Beside the
+    result, this holds about `memory_gb`.
     """
-    sizes = [(table.documents, len(table)) for table in map(Frequencies.load, folders)]
-    documents, entries = map(sum, zip(*sizes, strict=True))
-    hashes, counts = np.zeros(0, np.uint64), np.zeros(0, np.uint32)
-    least, distinct = 1, 0
-    for more, totals in _ranges(folders, int(entries * _WORKING_BYTES / (memory_gb * 1e9)) + 1):
-        distinct += len(more)
-        hashes = np.concatenate([hashes, more[totals >= least]])
-        counts = np.concatenate([counts, totals[totals >= least]])
-        while len(hashes) > most:
-            least = int(counts.min()) + 1
-            hashes, counts = hashes[counts >= least], counts[counts >= least]
-    return Frequencies(documents, hashes, counts), distinct - len(hashes)
+    sizes = [
+        (table.documents, table.hashes.nbytes + table.counts.nbytes)
+        for table in map(Frequencies.load, folders)
+    ]
+    documents, size = map(sum, zip(*sizes, strict=True))
+    kept: list[Frequencies] = []
+    distinct = 0
+    for piece in _ranges(folders, int(size * _COPIES / (memory_gb * 1e9)) + 1):
+        distinct += len(piece)
+        kept.append(_common(piece, least))
+        while sum(map(len, kept)) > most:
+            least += 1
+            kept = [_common(earlier, least) for earlier in kept]
+    return Frequencies(documents, *_joined(kept), least), distinct - sum(map(len, kept))
 
 
-def _ranges(folders: Sequence[Path], ranges: int) -> Iterator[tuple[Hashes, NDArray[np.uint32]]]:
+def _common(table: Frequencies, least: int) -> Frequencies:
+    common = (table.counts if table.counts.ndim == 1 else table.counts[:, 0]) >= least
+    return Frequencies(table.documents, table.hashes[common], table.counts[common], least)
+
+
+def _joined(tables: Sequence[Frequencies]) -> tuple[Hashes, NDArray[np.uint32]]:
+    hashes = np.concatenate([table.hashes for table in tables])
+    return hashes, np.concatenate([table.counts for table in tables])
+
+
+def _ranges(folders: Sequence[Path], ranges: int) -> Iterator[Frequencies]:
     """Hashes are spread evenly, so equal ranges of them hold equal shares of the entries."""
     for low, high in pairwise((part << 64) // ranges for part in range(ranges + 1)):
-        hash_pieces, count_pieces = [], []
-        # One table is open at a time, however many shards there are.
-        for table in map(Frequencies.load, folders):
-            start = np.searchsorted(table.hashes, np.uint64(low))
-            end = np.searchsorted(table.hashes, np.uint64(high - 1), "right")
-            hash_pieces.append(table.hashes[start:end].copy())
-            count_pieces.append(table.counts[start:end].copy())
-        hashes, ids = np.unique(np.concatenate(hash_pieces), return_inverse=True)
-        yield hashes, np.bincount(ids, np.concatenate(count_pieces)).astype(np.uint32)
+        yield summed(0, *_joined([_between(folder, low, high) for folder in folders]))
+
+
+def _between(folder: Path, low: int, high: int) -> Frequencies:
+    table = Frequencies.load(folder)
+    start = np.searchsorted(table.hashes, np.uint64(low))
+    end = np.searchsorted(table.hashes, np.uint64(high - 1), "right")
+    # Copies, so that one table is open at a time however many shards there are.
+    return Frequencies(0, table.hashes[start:end].copy(), table.counts[start:end].copy())

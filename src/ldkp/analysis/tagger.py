@@ -1,6 +1,8 @@
 """Parts of speech, as far as keyphrase methods tell them apart. Cached by content."""
 
 import re
+import struct
+import time
 import uuid
 from functools import cache
 from typing import TYPE_CHECKING
@@ -28,29 +30,43 @@ _BY_PENN_PREFIX = {"NN": NOUN, "JJ": ADJECTIVE, "AF": ADJECTIVE}
 _PRONOUN = re.compile("(some|any|every|no)(thing|one|body)")
 # Change the folder's name when the same tokens would get other tags.
 _CACHE = "tags-1"
+# A cached record is the seconds that tagging took, and then a byte for each token.
+_SECONDS = struct.Struct("<d")
 
-_known: WeakKeyDictionary[Analysis, Tags] = WeakKeyDictionary()
+_known: WeakKeyDictionary[Analysis, bytes] = WeakKeyDictionary()
 
 
 def parts_of_speech(analysis: Analysis) -> Tags:
     """`NOUN`, `ADJECTIVE` or `OTHER` for each token. spaCy is loaded only for an unseen text."""
+    return np.frombuffer(_record(analysis)[_SECONDS.size :], np.uint8)
+
+
+def tagging_seconds(analysis: Analysis) -> float:
+    """What the tags took when they were first computed, which is now if they are not cached."""
+    return _SECONDS.unpack_from(_record(analysis))[0]
+
+
+def _record(analysis: Analysis) -> bytes:
     if analysis not in _known:
-        _known[analysis] = _from_disk(analysis) if len(analysis) else np.zeros(0, np.uint8)
+        _known[analysis] = _from_disk(analysis) if len(analysis) else _SECONDS.pack(0)
     return _known[analysis]
 
 
-def _from_disk(analysis: Analysis) -> Tags:
+def _from_disk(analysis: Analysis) -> bytes:
     content = xxh3_128(analysis.text.encode(errors="replace"))
     content.update(analysis.ends.tobytes())
     name = content.hexdigest()
     path = cache_folder(f"{_CACHE}/{name[:2]}") / name
-    if path.exists() and path.stat().st_size == len(analysis):
-        return np.fromfile(path, np.uint8)
+    if path.exists() and path.stat().st_size == _SECONDS.size + len(analysis):
+        return path.read_bytes()
+    _network()
+    began = time.perf_counter()
     tags = tag(analysis)
+    record = _SECONDS.pack(time.perf_counter() - began) + tags.tobytes()
     partial = path.with_suffix(f".{uuid.uuid4().hex}")
-    partial.write_bytes(tags.tobytes())
+    partial.write_bytes(record)
     partial.replace(path)
-    return tags
+    return record
 
 
 def tag(analysis: Analysis) -> Tags:

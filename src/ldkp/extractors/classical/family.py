@@ -54,7 +54,7 @@ def load(method: str, model: Path | None, settings: Settings) -> Extractor:
         # A failed download stops the run here, and is not every paper's failure.
         model_folder()
     own = getattr(settings.classical, method)
-    return ClassicalExtractor(partial(rank, settings=own, background=background))
+    return ClassicalExtractor(partial(rank, settings=own, background=background), needs.tagger)
 
 
 def _background(method: str, model: Path | None, settings: Settings) -> Background:

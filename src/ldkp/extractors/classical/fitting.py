@@ -62,7 +62,7 @@ def _count(folder: Path, shard: Shard, longest: int) -> Counts:
 def _phrases(paper: Document, longest: int) -> Hashes:
     analysis = analyse_afresh(paper)
     hashes = np.sort(span_hashes(analysis, ngrams(analysis, content_words(analysis), longest)))
-    # Ten times as fast as `np.unique`, which hashes.
+    # Faster than `np.unique`.
     return np.append(hashes[:1], hashes[1:][hashes[1:] != hashes[:-1]])
 
 
@@ -110,7 +110,7 @@ def _tally(
         tallies.append(tally(features, np.isin(candidates.hashes, references)))
     total = np.sum(tallies, axis=0)
     np.save(folder / _TALLIES, total)
-    return {"rows_in": papers, "candidates": total[:, 0].sum(), "keyphrases": total[1, 0]}
+    return {"rows_in": papers, "candidates": int(total[:, 0].sum()), "keyphrases": int(total[1, 0])}
 
 
 def _write_counted(

@@ -7,6 +7,7 @@ import numpy as np
 
 from ldkp.analysis.arrays import Analysis, Floats, Ints, analyse
 from ldkp.analysis.candidates import Candidates
+from ldkp.analysis.tagger import tagging_seconds
 from ldkp.documents import Document, Keyphrase, Prediction
 from ldkp.text.words import phrase_key
 
@@ -36,6 +37,12 @@ class ClassicalExtractor:
     """Either engine's ranking, without the phrases that the scorer would take for repeats."""
 
     rank: Callable[[Analysis], Ranking]
+    tagged: bool
+
+    def prepare(self, document: Document) -> float:
+        """Do the work that methods share, and return the seconds that it first took."""
+        analysis = analyse(document)
+        return analysis.seconds + (tagging_seconds(analysis) if self.tagged else 0)
 
     def extract(self, document: Document, top: int) -> Prediction:
         analysis = analyse(document)
