@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from xxhash import xxh3_128
 
 from ldkp.analysis.arrays import Analysis
-from ldkp.analysis.tokens import PUNCTUATION
 from ldkp.home import cache_folder
 
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ _BY_PENN_PREFIX = {"NN": NOUN, "JJ": ADJECTIVE, "AF": ADJECTIVE}
 # The Penn Treebank calls these nouns.
 _PRONOUN = re.compile("(some|any|every|no)(thing|one|body)")
 # Change the folder's name when the same tokens would get other tags.
-_CACHE = "tags-1"
+_CACHE = "tags-2"
 # A cached record is the seconds that tagging took, and then a byte for each token.
 _SECONDS = struct.Struct("<d")
 
@@ -75,8 +74,7 @@ def tag(analysis: Analysis) -> Tags:
     coarse = np.array([_BY_PENN_PREFIX.get(label[:2], OTHER) for label in network.labels], np.uint8)
     tags = coarse[network.tag(analysis)]
     pronouns = np.array([bool(_PRONOUN.fullmatch(word)) for word in analysis.words.strings])
-    # The model takes many a `%` or `=` for a noun.
-    tags[pronouns[analysis.words.ids] | analysis.has(PUNCTUATION)] = OTHER
+    tags[pronouns[analysis.words.ids]] = OTHER
     return tags
 
 

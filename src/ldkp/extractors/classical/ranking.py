@@ -34,7 +34,7 @@ def ranked(candidates: Candidates, scores: Floats) -> Ranking:
 
 @dataclass(frozen=True)
 class ClassicalExtractor:
-    """Either engine's ranking, without the phrases that the scorer would take for repeats."""
+    """Either engine's ranking, without the phrases that the scorer would pass over."""
 
     rank: Callable[[Analysis], Ranking]
     tagged: bool
@@ -48,8 +48,10 @@ class ClassicalExtractor:
         analysis = analyse(document)
         ranking = self.rank(analysis) if len(analysis) else Ranking()
         distinct: dict[str, Keyphrase] = {}
-        for keyphrase in ranking.keyphrases if top else ():
-            distinct.setdefault(phrase_key(keyphrase.phrase), keyphrase)
-            if len(distinct) == top:
+        for keyphrase in ranking.keyphrases:
+            # The tagger takes many a `%` or `=` for a noun.
+            if key := phrase_key(keyphrase.phrase):
+                distinct.setdefault(key, keyphrase)
+            if len(distinct) >= top:
                 break
         return Prediction(document.id, tuple(distinct.values()), ranking.candidates)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from rapidfuzz.distance.Levenshtein import normalized_similarity
 
-from ldkp.analysis.arrays import Analysis, Floats, Ints
+from ldkp.analysis.arrays import Analysis, Floats, Ints, Mask
 from ldkp.analysis.candidates import Candidates, ngrams
-from ldkp.analysis.tokens import STOP
+from ldkp.analysis.tokens import PUNCTUATION, STOP
 from ldkp.documents import Keyphrase
 from ldkp.extractors.classical.background import Background
 from ldkp.extractors.classical.graphs import nearby, pagerank
@@ -33,9 +33,13 @@ def sgrank(analysis: Analysis, settings: SGRankSettings, background: Background)
     return Ranking(len(candidates), _distinct(terms, pagerank(edges)))
 
 
+def term_words(analysis: Analysis) -> Mask:
+    return nouns_and_adjectives(analysis) & ~analysis.has(PUNCTUATION)
+
+
 def sgrank_candidates(analysis: Analysis, settings: SGRankSettings) -> Candidates:
     """Runs of nouns and adjectives with no stop word at an end, the shorter ones first."""
-    spans = ngrams(analysis, nouns_and_adjectives(analysis), settings.longest)
+    spans = ngrams(analysis, term_words(analysis), settings.longest)
     stop = analysis.has(STOP)
     spans = spans[~stop[spans.starts] & ~stop[spans.lasts]]
     return by_stems(analysis, spans[np.argsort(spans.lengths, kind="stable")])

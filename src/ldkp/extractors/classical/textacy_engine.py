@@ -8,7 +8,7 @@ from ldkp.analysis.arrays import Analysis
 from ldkp.analysis.tagger import UNIVERSAL_TAGS, parts_of_speech
 from ldkp.extractors.classical.background import Background
 from ldkp.extractors.classical.ranking import Ranking
-from ldkp.extractors.classical.sgrank import sgrank_candidates
+from ldkp.extractors.classical.sgrank import sgrank_candidates, term_words
 from ldkp.settings.classical import SGRankSettings
 
 
@@ -16,7 +16,7 @@ def sgrank(analysis: Analysis, settings: SGRankSettings, background: Background)
     doc = Doc(
         spacy.blank("en").vocab,
         analysis.forms.of_tokens(),
-        pos=[UNIVERSAL_TAGS[tag] for tag in parts_of_speech(analysis)],
+        pos=[UNIVERSAL_TAGS[tag] for tag in parts_of_speech(analysis) * term_words(analysis)],
         lemmas=analysis.stems.of_tokens(),
     )
     terms = keyterms.sgrank(
