@@ -1,0 +1,86 @@
+"""How closely the classical methods agree with pke. Finished predictions are reused."""
+
+import argparse
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from benchmarks.measure import save
+from ldkp.corpus.preparation import prepare
+from ldkp.corpus.prepared import Corpus
+from ldkp.documents import Prediction
+from ldkp.evaluation.answers import Answers
+from ldkp.evaluation.scores import score_corpus
+from ldkp.extractors.classical.table import NEEDS
+from ldkp.extractors.prediction import PREDICTIONS, Contestant, predict
+from ldkp.extractors.protocol import TrainingData
+from ldkp.extractors.training import fit
+from ldkp.readers.predictions import read_predictions
+from ldkp.settings.root import Settings
+from ldkp.stages.sources import find_sources
+from ldkp.stages.workspace import Workspace
+
+PKE_METHODS = [method for method in NEEDS if method != "sgrank"]
+TRAIN = "semeval2010-train"
+# One corpus checks pke's bundled counts and models, and two check fitted ones.
+COUNTS = {"semeval2010-test": "pke", "nus-test": "train", "krapivin-test": "train"}
+
+
+def papers_file(data: Path, name: str) -> str:
+    return str(data / "papers" / f"{name}.jsonl.gz")
+
+
+def contestants(data: Path, settings: Settings, workspace: Workspace) -> dict[str, Contestant]:
+    train = TrainingData(prepare([papers_file(data, TRAIN)], workspace, "train"))
+    return {name: Contestant(name, fit(name, train, settings, workspace)) for name in PKE_METHODS}
+
+
+def overlap(ours: Prediction, reference: Prediction) -> float:
+    """The share of the reference's first ten phrases that are among ours, letter for letter."""
+    own, wanted = ({found.phrase for found in each.keyphrases[:10]} for each in (ours, reference))
+    return len(own & wanted) / len(wanted) if wanted else float(not own)
+
+
+def _predictions(
+    data: Path, corpus: Corpus, settings: Settings, workspace: Workspace
+) -> dict[str, list[Prediction]]:
+    entrants = contestants(data, settings, workspace)
+    return {
+        method: list(read_predictions(*find_sources([str(output.path(PREDICTIONS))])))
+        for method, output in predict(corpus, entrants, settings, workspace, offsets=False).items()
+    }
+
+
+def compare(data: Path, name: str, workspace: Workspace) -> dict[str, Any]:
+    corpus = prepare([papers_file(data, name)], workspace)
+    theirs, ours = (
+        _predictions(data, corpus, Settings(engine=engine, counts=COUNTS[name]), workspace)
+        for engine in ("pke", "ldkp")
+    )
+    answers = [Answers.of(paper) for paper in corpus]
+
+    def f1(predictions: list[Prediction]) -> float:
+        return 100 * score_corpus(zip(answers, predictions, strict=True)).metrics()["all/f1_at_10"]
+
+    return {
+        method: {
+            "top_ten_percent": 100 * mean(map(overlap, ours[method], theirs[method])),
+            "f1_at_10": f1(ours[method]),
+            "pke_f1_at_10": f1(theirs[method]),
+            "failed": sum(bool(each.error) for each in ours[method] + theirs[method]),
+        }
+        for method in PKE_METHODS
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("corpora", nargs="*", default=list(COUNTS))
+    arguments = parser.parse_args()
+    for name in arguments.corpora:
+        save("agreement", {name: compare(arguments.data, name, Workspace())})
+
+
+if __name__ == "__main__":
+    main()
