@@ -1,10 +1,13 @@
 # The deployments, for `prefect deploy --all` against your own server and for `ldkp up` alike.
-# They need the work pools `cpu` and `gpu`, whose workers have ldkp installed: nothing is pulled.
+# They need the work pools `cpu` and `gpu`, whose workers have ldkp installed.
 name: ldkp
 prefect-version: 3.10.0
 build: null
 push: null
-pull: []
+# With no step at all, a worker would copy the whole folder that it runs in for each run.
+pull:
+  - prefect.deployments.steps.set_working_directory:
+      directory: .
 
 deployments:
   - name: pipeline

@@ -27,7 +27,8 @@ def race(
     """
     labels = [*map(method_label, methods)]
     labels += model_labels(models, labels)
-    entrants = dict(zip(labels, [*methods, *models], strict=True))
+    listed: list[str | Model] = [*methods, *models]
+    entrants = dict(zip(labels, listed, strict=True))
     tagger = context.settings.tagger
     neural = {
         label: entrant
@@ -45,7 +46,7 @@ def race(
         ]
 
     if dispatcher and neural:
-        sent = task(encoders, name="work on the gpu pool", cache_policy=NO_CACHE).submit()
+        sent = task(task_run_name="on the gpu pool", cache_policy=NO_CACHE)(encoders).submit()
         try:
             predicted = _lane(context, papers, others) + sent.result()
         finally:
@@ -66,7 +67,7 @@ def _lane(
         shared = context.passed_on()
         # Finished work need not queue for a GPU.
         if dispatcher and not is_finished(context, papers, parameters):
-            return dispatcher.run(flow, f"{flow.name} {', '.join(entrants)}", parameters | shared)
+            return dispatcher.run(flow, ", ".join(entrants), parameters | shared)
         return flow(**parameters, **shared)
 
     training = papers.training_parameters

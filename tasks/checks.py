@@ -46,6 +46,8 @@ def resolve_settings(
     for key in ("store", "tagger"):
         if overrides.get(key):
             overrides[key] = absolute(str(overrides[key]))
+    if isinstance(excluded := overrides.get("corpus.exclude"), list):
+        refuse_credentials(map(str, excluded))
     settings = profile_settings("cpu" if profile == "auto" else profile, overrides)
     if settings.tagger and open_model(settings.tagger).method != "longformer":
         raise LdkpError(f"setting tagger: {settings.tagger} is not a longformer model")

@@ -38,11 +38,10 @@ def ldkp_flow(name: str, run_name: Callable[..., str]) -> Callable[[Callable[P, 
         text = function.__doc__ or ""
         body.__doc__ = text.rstrip() + _COMMON_PARAMETERS
         return flow(
-            body,
             name=name,
             description=" ".join(text.partition("Args:")[0].split()),
             flow_run_name=lambda: run_name(**flow_run.parameters),
             persist_result=False,
-        )
+        )(body)
 
     return declare

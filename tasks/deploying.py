@@ -9,15 +9,18 @@ import yaml
 from prefect import get_client
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.client.schemas.objects import WorkerStatus
-from prefect.deployments.runner import EntrypointType
 from prefect.workers.process import ProcessWorker
 
 # How many flow runs each pool takes at once. One training fills a GPU.
 POOLS = {"cpu": None, "gpu": 1}
 
 
+def _project() -> dict[str, Any]:
+    return yaml.safe_load((files("ldkp") / "prefect.yaml").read_bytes())
+
+
 def definitions() -> list[dict[str, Any]]:
-    return yaml.safe_load((files("ldkp") / "prefect.yaml").read_bytes())["deployments"]
+    return _project()["deployments"]
 
 
 def deploy(folder: Path) -> None:
@@ -28,13 +31,18 @@ def deploy(folder: Path) -> None:
         for name in POOLS:
             pool = WorkPoolCreate(name=name, type="process", base_job_template=template)
             client.create_work_pool(pool, overwrite=True)
-    for definition in definitions():
-        flow = pkgutil.resolve_name(definition["entrypoint"])
-        flow.to_deployment(
-            definition["name"],
-            work_pool_name=definition["work_pool"]["name"],
-            entrypoint_type=EntrypointType.MODULE_PATH,
-        ).apply()
+        for definition in definitions():
+            flow = pkgutil.resolve_name(definition["entrypoint"])
+            client.create_deployment(
+                client.create_flow(flow),
+                definition["name"],
+                description=flow.description,
+                entrypoint=definition["entrypoint"],
+                work_pool_name=definition["work_pool"]["name"],
+                parameter_openapi_schema=flow.parameters.model_dump_for_openapi(),
+                enforce_parameter_schema=True,
+                pull_steps=_project()["pull"],
+            )
 
 
 def is_online(pool: str, worker: str) -> bool:

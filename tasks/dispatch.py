@@ -40,8 +40,9 @@ class Dispatcher:
         """Have the waiting `run` cancel its flow run."""
         self._stopped.set()
 
-    def run(self, flow: Flow[..., Any], name: str, parameters: Mapping[str, Any]) -> Any:
+    def run(self, flow: Flow[..., Any], label: str, parameters: Mapping[str, Any]) -> Any:
         """The flow's result. A run whose worker dies is started again."""
+        name = f"{flow.name.removeprefix('ldkp-')} {label}"
         with get_client(sync_client=True) as client:
             for _ in range(self._patience.attempts):
                 child = self._start(client, flow, name, parameters)
@@ -80,6 +81,7 @@ class Dispatcher:
             deployment.id,
             parameters=to_jsonable_python(parameters),
             tags=[SENT_BY + (self._context.root.run.id or "")],
+            flow_run_name=name,
             timeout=0,
         )
         return cast(FlowRun, started)
@@ -97,8 +99,8 @@ class Dispatcher:
             if latest != sign or (waiting and _has_worker(client, child)):
                 sign, seen = latest, now
             elif not waiting and now - seen > self._patience.silence_seconds:
-                ended = Cancelled() if state.is_cancelling() else Crashed(message="it fell silent")
-                client.set_flow_run_state(id, ended, force=True)
+                end = Cancelled if state.is_cancelling() else Crashed
+                client.set_flow_run_state(id, end(message="it fell silent"), force=True)
             elif waiting:
                 advice = _no_worker(child)
                 if now - seen > self._patience.wait_seconds:

@@ -12,6 +12,7 @@ from prefect.states import Crashed
 from ldkp.tasks.tracking.runs import Tracker
 
 FLOW_RUN, HOST, PROCESS = "prefect.flow_run_id", "ldkp.host", "ldkp.process"
+_KILLED = "Its process was killed."
 _RUNNING = "attributes.status = 'RUNNING'"
 
 
@@ -31,8 +32,7 @@ def close_orphans(tracker: Tracker) -> None:
                 if flow_run.state and flow_run.state.is_final():
                     over = True
                 elif over:
-                    killed = Crashed(message="Its process was killed.")
-                    prefect.set_flow_run_state(flow_run.id, killed, force=True)
+                    prefect.set_flow_run_state(flow_run.id, Crashed(message=_KILLED), force=True)
             if over:
                 tracker.call(tracker.client.set_terminated, run.info.run_id, "KILLED")
 

@@ -47,5 +47,6 @@ def test_prefect_deploy_registers_them_all(prefect_server):
         deployed = {each.name: each for each in client.read_deployments()}
     pools = {definition["name"]: definition["work_pool"]["name"] for definition in definitions()}
     assert {name: each.work_pool_name for name, each in deployed.items()} == pools
+    assert all(each.pull_steps for each in deployed.values())
     form = deployed["pipeline"].parameter_openapi_schema["properties"]
     assert form["methods"]["items"]["enum"] == list(METHODS)

@@ -87,8 +87,8 @@ def test_a_second_run_redoes_nothing_and_logs_the_same_scores(first, family, tra
 
 
 def test_a_changed_setting_redoes_only_what_depends_on_it(first, family):
-    changed = pipeline_flow(methods=FEW, settings=to_form({"neural.decoding": "argmax"}))
-    assert redone(family(changed)[1]) == {"predict longformer", "longformer", "evaluate"}
+    changed = pipeline_flow(methods=FEW, settings=to_form({"classical.yake.window": 3}))
+    assert redone(family(changed)[1]) == {"predict baselines", "yake", "evaluate"}
 
 
 def test_a_deleted_output_is_redone_alone(first, family):

@@ -67,12 +67,11 @@ def setting_fields(group: type[BaseModel] = Settings) -> Iterator[tuple[str, Fie
 
 def subgroup(field: FieldInfo) -> type[BaseModel] | None:
     kind = field.annotation
-    is_class = isinstance(kind, type) and get_origin(kind) is None
-    return kind if is_class and kind and issubclass(kind, BaseModel) else None
+    return kind if isinstance(kind, type) and issubclass(kind, BaseModel) else None
 
 
 def flatten(values: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         name = str(key).strip().lower()
         if isinstance(value, Mapping):

@@ -27,7 +27,7 @@ class PoolSettings(Group):
 
     wait_seconds: PositiveInt = 600
     """Fail when the pool has had no live worker for this long."""
-    silence_seconds: int = Field(120, ge=10)
+    silence_seconds: int = Field(default=120, ge=10)
     """Take a worker for dead when its run gives no sign of life for this long."""
     attempts: PositiveInt = 3
     """How often to start work whose worker dies. Training resumes from its checkpoint."""
@@ -36,7 +36,7 @@ class PoolSettings(Group):
 class Settings(Group):
     """All settings of a run."""
 
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     """Seeds random splits, training and the bootstrap."""
     protocol: Literal["ldkp", "padded"] = "ldkp"
     """Precision at k divides by min(k, predictions) under `ldkp`, and by k under `padded`."""
