@@ -18,9 +18,9 @@ from ldkp.tasks.predicting import predict_all, shorten
 def batch_flow(
     inputs: list[str] = ["sample"],
     method: MethodName = DEFAULT_METHOD,
-    model: str | None = None,
+    model: str = "",
     top: PositiveInt | None = None,
-    out: str | None = None,
+    out: str = "",
     profile: ProfileChoice = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> str:

@@ -19,7 +19,7 @@ def benchmark_flow(
     models: list[str] = [],
     train: list[str] = [],
     validation: list[str] = [],
-    out: str | None = None,
+    out: str = "",
     profile: ProfileChoice = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> Comparison:

@@ -18,7 +18,7 @@ from ldkp.tasks.inputs import short_name
 def build_flow(
     papers: list[str] = [],
     keyphrases: list[str] = [],
-    out: str | None = None,
+    out: str = "",
     profile: ProfileChoice = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> str:
@@ -35,12 +35,12 @@ def build_flow(
         return build(context.passed_on(), papers, keyphrases, out)
 
 
-def build(shared: dict[str, Any], papers: list[str], keyphrases: list[str], out: str | None) -> str:
-    review = None
+def build(shared: dict[str, Any], papers: list[str], keyphrases: list[str], out: str) -> str:
+    review = ""
     if out:
         check_destination(out, CORPUS_FILE)
         earlier = f"{absolute(out)}/review.csv"
-        review = earlier if url_to_fs(earlier)[0].exists(earlier) else None
+        review = earlier if url_to_fs(earlier)[0].exists(earlier) else ""
     return split_flow(
         tag_flow(map_flow(papers, keyphrases, review, **shared), **shared), out, **shared
     )

@@ -12,7 +12,7 @@ from ldkp.tasks.tracking.scores import log_report, score_and_log
 @ldkp_flow("ldkp-evaluate", lambda **_: "evaluate")
 def evaluate_flow(
     predicted: list[Predicted] = [],
-    out: str | None = None,
+    out: str = "",
     profile: ProfileChoice = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> Comparison:

@@ -1,5 +1,4 @@
 from ldkp.corpus.building import check_inputs, map_corpus
-
 from ldkp.settings.form import SettingsForm
 from ldkp.tasks.checks import ProfileChoice, refuse_credentials
 from ldkp.tasks.context import flow_context
@@ -11,7 +10,7 @@ from ldkp.tasks.inputs import sample_files, short_name
 def map_flow(
     papers: list[str] = [],
     keyphrases: list[str] = [],
-    review: str | None = None,
+    review: str = "",
     profile: ProfileChoice = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> str:
@@ -29,4 +28,6 @@ def map_flow(
             papers, keyphrases = sample_files(context.workspace)
         inputs = check_inputs(papers, keyphrases, context.settings)
         context.run.log(params={"papers": papers, "keyphrases": keyphrases})
-        return context.record(map_corpus(inputs, context.settings, context.workspace, review))
+        return context.record(
+            map_corpus(inputs, context.settings, context.workspace, review or None)
+        )

@@ -12,7 +12,7 @@ from ldkp.tasks.lineup import MethodName, check_methods, default_methods
 from ldkp.tasks.separation import read_papers
 
 
-def _name(papers: list[str], corpus: str | None, **_: object) -> str:
+def _name(papers: list[str], corpus: str, **_: object) -> str:
     return f"pipeline {short_name([corpus] if corpus else papers)}"
 
 
@@ -20,10 +20,10 @@ def _name(papers: list[str], corpus: str | None, **_: object) -> str:
 def pipeline_flow(
     papers: list[str] = [],
     keyphrases: list[str] = [],
-    corpus: str | None = None,
-    size: Size | None = None,
+    corpus: str = "",
+    size: Size = "auto",
     methods: list[MethodName] = [],
-    out: str | None = None,
+    out: str = "",
     profile: ProfileChoice = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> Comparison:
@@ -35,8 +35,8 @@ def pipeline_flow(
         keyphrases: KP20k, OAGKX or your own keyphrase records. Empty for the synthetic sample.
         corpus: In place of papers and keyphrases, a built folder, a name such as ldkp3k/small,
             or one file of papers, which is then split at random.
-        size: Which of a built corpus's nested training sets to train on. By default all of
-            a corpus that is built here.
+        size: Which of the nested training sets to train on. `auto` is `large` for a built corpus,
+            and `small` for LDKP3K and LDKP10K.
         methods: By default, every method.
         out: A folder or URL to copy the tables and the report to.
     """
@@ -48,8 +48,11 @@ def pipeline_flow(
         check_destination(out, REPORT_FILE)
         methods = check_methods(methods or default_methods(chosen, context.profile), chosen)
         label = short_name([corpus] if corpus else papers)
-        if corpus is None:
-            corpus, size = build(shared, papers, keyphrases, None), size or "large"
+        if not corpus:
+            corpus, size = (
+                build(shared, papers, keyphrases, ""),
+                "large" if size == "auto" else size,
+            )
         test, train, validation = read_splits(corpus, size, label, chosen, context.workspace)
         read = read_papers(context, test, train, validation, methods=methods)
         return evaluate_flow(race(context, read, methods, []), out, **shared)

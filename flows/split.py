@@ -1,5 +1,4 @@
 from ldkp.corpus.building import split_corpus
-
 from ldkp.flows.tag import tag_flow
 from ldkp.settings.form import SettingsForm
 from ldkp.stages.export import export
@@ -12,8 +11,8 @@ from ldkp.tasks.tracking.card import log_card
 
 @ldkp_flow("ldkp-split", lambda **_: "split")
 def split_flow(
-    tagged: str | None = None,
-    out: str | None = None,
+    tagged: str = "",
+    out: str = "",
     profile: ProfileChoice = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> str:

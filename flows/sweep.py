@@ -28,7 +28,7 @@ def sweep_flow(
     seeds: list[int] = [0, 1],
     train: list[str] = [],
     validation: list[str] = [],
-    out: str | None = None,
+    out: str = "",
     profile: ProfileChoice = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> Comparison:

@@ -1,5 +1,4 @@
 from ldkp.corpus.building import tag_corpus
-
 from ldkp.flows.map import map_flow
 from ldkp.settings.form import SettingsForm
 from ldkp.stages.outputs import open_output
@@ -10,7 +9,7 @@ from ldkp.tasks.defining import UNTOUCHED, ldkp_flow
 
 @ldkp_flow("ldkp-tag", lambda **_: "tag")
 def tag_flow(
-    mapped: str | None = None, profile: ProfileChoice = "auto", settings: SettingsForm = UNTOUCHED
+    mapped: str = "", profile: ProfileChoice = "auto", settings: SettingsForm = UNTOUCHED
 ) -> str:
     """Tag each white-space token B, I or O, and sort keyphrases into present and absent.
 

@@ -20,7 +20,7 @@ def train_flow(
     train: list[str] = ["sample"],
     validation: list[str] = [],
     exclude: list[str] = [],
-    out: str | None = None,
+    out: str = "",
     profile: ProfileChoice = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> str:

@@ -2,29 +2,29 @@
 
 import logging
 from collections.abc import Mapping
-from contextlib import suppress
 from uuid import UUID
 
-from prefect import get_client, get_run_logger
+from prefect import get_client
 from prefect.artifacts import (
     create_progress_artifact,
     update_progress_artifact,
 )
 from prefect.client.schemas.actions import ArtifactCreate
-from prefect.exceptions import MissingContextError
+from prefect.context import FlowRunContext, TaskRunContext
+from prefect.logging.handlers import APILogHandler
 from prefect.runtime import flow_run
 
 from ldkp.markup import markdown, markdown_table
 
 
-class _RunLog(logging.Handler):
+class _RunLog(APILogHandler):
     def __init__(self) -> None:
         super().__init__()
         self._bars: dict[tuple[str, str], UUID] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
-        with suppress(MissingContextError):
-            get_run_logger().log(record.levelno, "%s", record.getMessage())
+        if FlowRunContext.get() or TaskRunContext.get():
+            super().emit(record)
             if progress := getattr(record, "progress", None):
                 self._draw(*progress)
 
@@ -40,8 +40,6 @@ def show_logs() -> None:
     """Send the library's log lines to whichever flow run or task run is writing them."""
     logger = logging.getLogger("ldkp")
     logger.setLevel(logging.INFO)
-    # The run's logger prints them itself.
-    logger.propagate = False
     if not any(isinstance(handler, _RunLog) for handler in logger.handlers):
         logger.addHandler(_RunLog())
 

@@ -15,7 +15,7 @@ from ldkp.stages.workspace import Workspace
 from ldkp.tasks.checks import refuse_credentials
 
 SAMPLE = "sample"
-Size = Literal["small", "medium", "large"]
+Size = Literal["auto", "small", "medium", "large"]
 SPLITS = ("test", "train", "validation")
 
 
@@ -94,13 +94,14 @@ def check_pipeline_inputs(
 
 
 def read_splits(
-    corpus: str, size: Size | None, label: str, settings: Settings, workspace: Workspace
+    corpus: str, size: Size, label: str, settings: Settings, workspace: Workspace
 ) -> list[list[str]]:
     """The test, train and validation splits as CORPUS lists. Missing ones are drawn at random."""
     offered = offered_splits(corpus)
-    source = f"{corpus}/{size}" if size and not is_sample(corpus) else corpus
+    sized = size != "auto" and not is_sample(corpus)
+    source = f"{corpus}/{size}" if sized else corpus
     names = {split: f"{label}-{split}" for split in SPLITS}
-    names["train"] = f"{label}-{size}-train" if size else names["train"]
+    names["train"] = f"{label}-{size}-train" if sized else names["train"]
     limits = {split: getattr(settings.limit, split) for split in SPLITS if split not in offered}
     splits = {}
     if limits:

@@ -19,6 +19,7 @@ from ldkp.tasks.addresses import Addresses, live_addresses, without_credentials
 
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 300
+CONSOLE_LEVEL = "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def service(
     with log.open("ab") as output:
         process = subprocess.Popen(
             [*python, "ldkp.tasks.supervisor", *python, *arguments],
-            env={**os.environ, "LDKP_HOME": str(home()), **env},
+            env={**os.environ, "LDKP_HOME": str(home()), CONSOLE_LEVEL: "INFO", **env},
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,

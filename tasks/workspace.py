@@ -54,7 +54,7 @@ class FlowWorkspace(Workspace):
                     yield from self._submit(threads, groups, self.workers)
                 except BaseException as error:
                     if not isinstance(error, Exception | GeneratorExit):
-                        pool.stop(self.workers)
+                        pool.stop()
                     threads.cancel_all()
                     raise
 

@@ -121,3 +121,13 @@ def test_a_worker_that_dies_names_the_settings_to_change(tmp_path):
     stages = [Stage("die", 1, lambda folder, n: os._exit(9), {"n": n}) for n in range(2)]
     with pytest.raises(LdkpError, match="workers=N"):
         Workspace(tmp_path, workers=2).run_shards(stages)
+
+
+def test_threads_share_one_pool(tmp_path):
+    def pids(first):
+        write = lambda folder, n: {"pid": os.getpid()}  # noqa: E731
+        stages = [Stage("pid", 1, write, {"n": n}) for n in range(first, first + 4)]
+        return {output.counts["pid"] for output in Workspace(tmp_path, 2).run_shards(stages)}
+
+    with ThreadPoolExecutor(3) as threads:
+        assert len(set().union(*threads.map(pids, [0, 4, 8]))) <= 2

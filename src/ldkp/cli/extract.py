@@ -4,7 +4,6 @@ Reads PDF, JATS and TEI XML, Markdown, plain text, CSV, JSON Lines and Parquet.
 """
 
 import argparse
-import io
 import logging
 import sys
 from collections.abc import Iterable, Iterator
@@ -57,8 +56,6 @@ def run(arguments: argparse.Namespace) -> None:
     settings = settings_from(arguments)
     model = arguments.model and model_location(arguments.model)
     extraction = Extraction.of(arguments.method, model, arguments.top, settings)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
     faults = _Faults()
     with with_standard_input(arguments.inputs or ["-"]) as inputs:
         for location in inputs:

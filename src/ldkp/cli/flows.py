@@ -79,9 +79,8 @@ class Launch:
         """Run `ldkp.flows.NAME` in this process."""
         from ldkp.tasks.servers import connect_prefect
 
-        # The command prints ldkp's own lines. Prefect's, with tracebacks, go to its UI.
-        os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        quiet_prefect()
         with connect_prefect() as wait:
             from prefect.exceptions import CancelledRun, TerminationSignal
 
@@ -92,10 +91,18 @@ class Launch:
             # MLflow's store opens while Prefect's server is still starting.
             Tracker.connect()
             wait()
+            given = {key: value for key, value in parameters.items() if value is not None}
             try:
-                return flow(**parameters, profile=self.profile, settings=to_form(self.overrides))
+                return flow(**given, profile=self.profile, settings=to_form(self.overrides))
             except (CancelledRun, TerminationSignal):
                 raise LdkpError("the run was cancelled") from None
+
+
+def quiet_prefect() -> None:
+    """A command prints ldkp's own lines. Prefect's, with their tracebacks, go to its UI."""
+    from ldkp.tasks.servers import CONSOLE_LEVEL
+
+    os.environ.setdefault(CONSOLE_LEVEL, "CRITICAL")
 
 
 def print_comparison(comparison: Comparison) -> None:

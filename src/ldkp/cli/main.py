@@ -1,6 +1,7 @@
 """The `ldkp` command."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -29,6 +30,8 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parse(sys.argv[1:] if argv is None else argv)
     _log_to_stderr()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         arguments.run(arguments)
         sys.stdout.flush()

@@ -6,6 +6,7 @@ import signal
 import time
 from contextlib import suppress
 
+from ldkp.cli.flows import quiet_prefect
 from ldkp.tasks.addresses import MLFLOW_PORT, PREFECT_PORT
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ldkp.home import home
     from ldkp.tasks.stack import local_stack
 
+    quiet_prefect()
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     log.info(f"Starting the servers. Their state and logs are under {home()}.")

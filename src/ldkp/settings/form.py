@@ -1,7 +1,7 @@
 """The settings as a flow takes them: each is the user's value, or is left to the profile."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
@@ -27,10 +27,25 @@ def _form(group: type[BaseModel], varying: set[str], prefix: str = "") -> type[B
         default = field.get_default(call_default_factory=True)
         # A form sends its defaults too, and these must not override the profile.
         if prefix + name in varying:
-            kind, default = Literal["profile"] | kind, BY_PROFILE
-        fields[name] = (kind, Field(default, **labels))
+            kind, default = _or_by_profile(field.annotation, kind), BY_PROFILE
+        fields[name] = (kind, Field(default, json_schema_extra=_name_tabs, **labels))
     config = ConfigDict(extra="forbid", frozen=True)
     return create_model(group.__name__, __config__=config, __doc__=group.__doc__, **fields)
+
+
+def _or_by_profile(plain: Any, bounded: Any) -> Any:
+    literal: Any = Literal
+    if get_origin(plain) is Literal:
+        return literal[(BY_PROFILE, *get_args(plain))]
+    return literal[BY_PROFILE] | bounded
+
+
+def _name_tabs(schema: dict[str, Any]) -> None:
+    """The UI shows a tab for each of a field's types, named `str` or `None` unless it is titled."""
+    for choice in schema.get("anyOf", ()):
+        titles = {"null": "Not set", BY_PROFILE: "By profile"}
+        choice["title"] = titles.get(choice.get("const", choice.get("type")), "Set")
+        _name_tabs(choice)
 
 
 def _varying() -> set[str]:

@@ -15,6 +15,9 @@ from ldkp.stages.stage import Stage
 from ldkp.stages.store import run_group
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+_IDLE_SECONDS = 300
+_pools: dict[tuple[int, str], Any] = {}
+_lock = threading.Lock()
 
 
 def cores() -> int:
@@ -28,28 +31,38 @@ def run_all(groups: Sequence[Sequence[Stage]], store: str, workers: int) -> Iter
     try:
         yield from executor(workers).map(partial(run_group, store=store), groups)
     except BrokenExecutor:
+        stop()
         raise LdkpError(
             "a worker process died, most likely for lack of memory. Finished shards are kept: "
             "run again with a lower `--set workers=N` or `--set memory_gb=N`."
         ) from None
 
 
-def stop(workers: int) -> None:
-    """End the shards that are running, without waiting for them."""
-    executor(workers).shutdown(wait=False, kill_workers=True)
-
-
 def executor(workers: int) -> Any:
-    from loky import get_reusable_executor
+    """The one pool of this process, whichever thread asks. loky's own is one for each thread."""
+    from loky import ProcessPoolExecutor
 
-    threads = dict.fromkeys(_THREAD_LIMITS, str(max(1, cores() // workers)))
-    return get_reusable_executor(
-        workers,
-        timeout=300,
-        env={**threads, "LDKP_HOME": str(home())},
-        initializer=_end_with,
-        initargs=(os.getpid(),),
-    )
+    key = (workers, str(home()))
+    with _lock:
+        if key not in _pools:
+            while _pools:
+                _pools.popitem()[1].shutdown(wait=False)
+            threads = dict.fromkeys(_THREAD_LIMITS, str(max(1, cores() // workers)))
+            _pools[key] = ProcessPoolExecutor(
+                workers,
+                timeout=_IDLE_SECONDS,
+                env={**threads, "LDKP_HOME": key[1]},
+                initializer=_end_with,
+                initargs=(os.getpid(),),
+            )
+        return _pools[key]
+
+
+def stop() -> None:
+    """End the shards that are running, without waiting for them."""
+    with _lock:
+        while _pools:
+            _pools.popitem()[1].shutdown(wait=False, kill_workers=True)
 
 
 def _end_with(parent: int) -> None:
