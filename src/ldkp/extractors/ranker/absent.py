@@ -38,7 +38,7 @@ class Proposals:
         unwritten = (key for key in ranked if key and f" {key} " not in stems)
         keys = [key for key, _ in zip(unwritten, range(PROPOSALS), strict=False)]
         hashes = key_hashes(keys)
-        chosen, written_out = shortlist.phrases.knowledge.choices.lookup(hashes)[3:5]
+        chosen, written_out = shortlist.phrases.knowledge.choices.of(hashes).T[3:5]
         words = stems.split()
         uses, early = Counter(words), set(words[:300])
         parts = [key.split() for key in keys]

@@ -7,13 +7,22 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from ldkp.analysis.arrays import Floats
+from ldkp.analysis.arrays import Floats, Ints
 from ldkp.extractors.protocol import Monitor
 from ldkp.extractors.ranker.examples import Examples
 from ldkp.extractors.ranker.forest import MOST_LEAVES, Forest
 
-FOLDS = 3
-_SCREEN_TREES, _PATIENCE, _LOGGED_EVERY = 80, 50, 10
+_SCREEN_TREES, _PATIENCE, _LOGGED_EVERY = 80, 30, 10
+# With fewer rows than this each, threads mostly wait for one another.
+_ROWS_A_THREAD = 100_000
+_ROWS_AT_ONCE = 50_000
+# That other authors chose a phrase, or its words, never speaks against it.
+_RISING = (
+    "choices/chosen", "choices/inside", "choices/alone", "choices/rate", "choices/salient_rate",
+    "choices/early_rate", "choices/frequent_rate", "choices/word_rate", "choices/first_opens",
+    "choices/last_closes", "topic/votes", "topic/nearest", "topic/rate", "topic/piece_votes",
+    "topic/word_votes",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -26,40 +35,40 @@ class Boosting:
     def screen(self, examples: Examples) -> Forest:
         parameters = self._parameters(examples) | {"learning_rate": 0.12, "feature_fraction": 0.5}
         booster = lightgbm.train(parameters, self._dataset(examples), _SCREEN_TREES)
-        return Forest.average([booster.dump_model()])
+        return Forest.of(booster.dump_model())
 
-    def ranking(
-        self, examples: Examples, learning_rate: float, most_trees: int, monitor: Monitor
-    ) -> tuple[Forest, Floats]:
-        """The trees, and each row's score from trees that were not fitted on its paper."""
-        parameters = self._parameters(examples) | {"feature_fraction": 0.15}
-        dataset = self._dataset(examples)
-        papers = np.repeat(np.arange(len(examples.sizes)), examples.sizes)
-        held = [papers % FOLDS == fold for fold in range(min(FOLDS, len(examples.sizes)))]
+    def ranking(self, examples: Examples, rate: float, trees: int) -> Forest:
+        parameters = self._parameters(examples) | {"learning_rate": rate}
+        return Forest.of(lightgbm.train(parameters, self._dataset(examples), trees).dump_model())
+
+    def trial(
+        self, examples: Examples, folds: Ints, rate: float, most_trees: int, monitor: Monitor
+    ) -> tuple[int, Floats]:
+        """How many trees to fit, and each row's score from trees fitted without its fold."""
+        dataset, sampled = self._dataset(examples), folds[examples.weights > 0]
+        numbers = np.unique(folds)
 
         def log(state: Any) -> None:
             if state.iteration % _LOGGED_EVERY == 0:
                 monitor.log({"held_out/loss": state.evaluation_result_list[0][2]}, state.iteration)
 
         # Twice the rate finds the number of trees in half the time.
-        trial = lightgbm.cv(
-            parameters | {"learning_rate": 2 * learning_rate},
+        trial: Any = lightgbm.cv(
+            self._parameters(examples) | {"learning_rate": 2 * rate},
             dataset,
             max(1, most_trees // 2),
-            folds=[(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held],
-            callbacks=[log, lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=2e-5)],
+            folds=[(np.flatnonzero(sampled != n), np.flatnonzero(sampled == n)) for n in numbers],
+            callbacks=[log, lightgbm.early_stopping(_PATIENCE, verbose=False)],
             return_cvbooster=True,
         )
         trees = len(trial["valid binary_logloss-mean"])
-        boosters: Any = trial["cvbooster"]
-        scores = np.zeros(len(papers))
-        for rows, fold in zip(held, boosters.boosters, strict=True):
-            forest = Forest.average([fold.dump_model(trees)])
-            for block in np.array_split(np.flatnonzero(rows), 1 + len(rows) // 50_000):
+        scores = np.zeros(len(folds))
+        for number, held_out in zip(numbers, trial["cvbooster"].boosters, strict=True):
+            forest, rows = Forest.of(held_out.dump_model(trees)), np.flatnonzero(folds == number)
+            for block in np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE):
                 scores[block] = forest.score(examples.rows[block])
-        parameters["learning_rate"] = learning_rate
-        booster = lightgbm.train(parameters, dataset, min(most_trees, 2 * trees))
-        return Forest.average([booster.dump_model()]), scores
+        # All the folds together bear a quarter more trees than four of them.
+        return min(most_trees, trees * 5 // 2), scores
 
     def _parameters(self, examples: Examples) -> dict[str, Any]:
         # Small corpora need small leaves to learn anything.
@@ -69,21 +78,20 @@ class Boosting:
             "num_leaves": MOST_LEAVES,
             "min_data_in_leaf": int(np.clip(keyphrases // 20, 3, 60)),
             "lambda_l2": float(np.clip(keyphrases / 50, 1, 20)),
+            "monotone_constraints": [int(name.startswith(_RISING)) for name in examples.names],
+            "feature_fraction": 0.15,
             "max_bin": 31,
-            "bin_construct_sample_cnt": 50_000,
+            "bin_construct_sample_cnt": 20_000,
             "seed": self.seed,
             "deterministic": True,
             "force_col_wise": True,
-            "num_threads": self.threads,
+            "num_threads": min(self.threads, 1 + len(examples.rows) // _ROWS_A_THREAD),
             "verbose": -1,
         }
 
     def _dataset(self, examples: Examples) -> lightgbm.Dataset:
-        omitted = [name.partition("/")[0] in self.omit for name in examples.names.tolist()]
-        examples.rows[:, omitted] = 0
-        return lightgbm.Dataset(
-            examples.rows,
-            examples.labels,
-            weight=examples.weights,
-            params=self._parameters(examples),
-        )
+        sampled = examples.weights > 0
+        rows = examples.rows[sampled]
+        rows[:, [name.partition("/")[0] in self.omit for name in examples.names]] = 0
+        labels, weights = examples.labels[sampled], examples.weights[sampled]
+        return lightgbm.Dataset(rows, labels, weight=weights, params=self._parameters(examples))

@@ -1,16 +1,17 @@
 """The stages that turn papers into labelled rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
+from ldkp.documents import Document
 from ldkp.extractors.ranker.absent import Proposals
 from ldkp.extractors.ranker.features.phrases import Features, Phrases
 from ldkp.extractors.ranker.features.screening import salient_phrases, screening_features
-from ldkp.extractors.ranker.knowledge import Knowledge, identity
+from ldkp.extractors.ranker.knowledge import Knowledge
 from ldkp.extractors.ranker.model import SCREEN, load_forest
 from ldkp.extractors.ranker.phrases import Paper
 from ldkp.extractors.ranker.selection import Portion
@@ -20,6 +21,12 @@ from ldkp.stages.stage import Counts
 
 # The screen sees every keyphrase, and about this many of a paper's other candidates.
 _NEGATIVES = 200
+# Below this rank on a shortlist, one in a few of the wrong phrases stands for the rest.
+_CONTENDERS, _ONE_IN = 20, 3
+
+
+def identity(document: Document) -> int:
+    return xxh3_64_intdigest(document.text.encode(errors="replace"))
 
 
 @dataclass(frozen=True)
@@ -29,18 +36,21 @@ class Examples:
     names: np.ndarray
     rows: np.ndarray
     labels: np.ndarray
+    # A sample of the rows is enough to fit on: these weights are zero for the others.
     weights: np.ndarray
     # For each paper: how many rows it has, and its `identity`.
     sizes: np.ndarray
     identities: np.ndarray
 
     @classmethod
-    def of(cls, paper: Paper, features: Features, labels: np.ndarray) -> "Examples":
+    def of(
+        cls, paper: Paper, features: Features, labels: np.ndarray, weights: np.ndarray | float = 1
+    ) -> "Examples":
         return cls(
             np.array(list(features)),
             as_rows(features),
             labels,
-            np.ones(len(labels), np.float32),
+            np.full(len(labels), weights, np.float32),
             np.array([len(labels)]),
             np.array([identity(paper.document)], np.uint64),
         )
@@ -48,9 +58,8 @@ class Examples:
     def by_paper(self, values: np.ndarray) -> list[np.ndarray]:
         return np.split(values, np.cumsum(self.sizes))[:-1]
 
-    def columns(self) -> list[Features]:
-        names = self.names.tolist()
-        return [dict(zip(names, rows.T, strict=True)) for rows in self.by_paper(self.rows)]
+    def columns(self) -> Features:
+        return dict(zip(self.names.tolist(), self.rows.T, strict=True))
 
 
 def save(folder: Path, papers: Sequence[Examples]) -> None:
@@ -61,11 +70,9 @@ def save(folder: Path, papers: Sequence[Examples]) -> None:
             np.save(folder / name, np.concatenate([getattr(paper, name) for paper in papers]))
 
 
-def load(parts: Sequence[Output], name: str) -> Examples | None:
-    """What some stages saved under a name, or None if none of them had a paper with rows."""
-    folders = [folder for part in parts if (folder := part.path(name)).exists()]
-    if not folders:
-        return None
+def load(parts: Sequence[Output], name: str) -> Examples:
+    """What some stages saved under a name."""
+    folders = [part.path(name) for part in parts if part.counts["rows_out"]]
     joined = {field: _join([folder / f"{field}.npy" for folder in folders]) for field in _JOINED}
     return Examples(np.load(folders[0] / "names.npy"), **joined)
 
@@ -83,44 +90,44 @@ def _join(files: list[Path]) -> np.ndarray:
     return joined
 
 
-@lru_cache(maxsize=1)
-def open_knowledge(folder: Path, fingerprint: str) -> Knowledge:
-    return Knowledge.load(folder)
-
-
-def read(papers: Portion, knowledge: Output, trained_on: bool) -> Iterator[Phrases]:
-    """The salient phrases of each paper that has any. A training paper's own share is left out."""
-    known = open_knowledge(knowledge.path(), knowledge.fingerprint)
+def read(papers: Portion, knowledge: Output) -> Iterator[Phrases]:
+    """The salient phrases of each paper that has any."""
+    known = Knowledge.load(knowledge.path())
     for paper in map(Paper.of, papers):
-        if len(paper.candidates):
-            phrases = salient_phrases(paper, known.without(paper) if trained_on else known)
-            if len(phrases):
-                yield phrases
+        if len(paper.candidates) and len(phrases := salient_phrases(paper, known)):
+            yield phrases
+
+
+def _sampled(paper: Paper, certain: np.ndarray, one_in: int) -> np.ndarray:
+    """Weights for the certain rows and for one in some of the others."""
+    drawn = np.random.default_rng(identity(paper.document)).random(len(certain)) * one_in < 1
+    return np.where(certain, 1, drawn * one_in)
 
 
 def write_screening(folder: Path, papers: Portion, knowledge: Output) -> Counts:
     found = []
-    for phrases in read(papers, knowledge, trained_on=True):
+    for phrases in read(papers, knowledge):
         labels = phrases.paper.labels(phrases.candidates.hashes)
-        every = -(-len(phrases) // _NEGATIVES)
-        kept = labels | (np.arange(len(labels)) % every == identity(phrases.paper.document) % every)
+        weights = _sampled(phrases.paper, labels, 1 + len(phrases) // _NEGATIVES)
+        kept = weights > 0
         features = {name: values[kept] for name, values in screening_features(phrases).items()}
-        examples = Examples.of(phrases.paper, features, labels[kept])
-        found.append(replace(examples, weights=np.where(labels[kept], 1, every).astype(np.float32)))
+        found.append(Examples.of(phrases.paper, features, labels[kept], weights[kept]))
     save(folder / "screening", found)
-    return {"rows_in": len(papers), "rows_out": len(found)}
+    with_keyphrase = sum(bool(paper.labels.any()) for paper in found)
+    return {"rows_in": len(papers), "rows_out": len(found), "with_keyphrase": with_keyphrase}
 
 
-def write_shortlists(
-    folder: Path, papers: Portion, knowledge: Output, screen: Output, trained_on: bool
-) -> Counts:
+def write_shortlists(folder: Path, papers: Portion, knowledge: Output, screen: Output) -> Counts:
     forest = load_forest(screen.path(SCREEN))
     listed, absent = [], []
     counts = dict.fromkeys(("keyphrases", "candidate", "salient", "shortlisted"), 0)
-    for salient in read(papers, knowledge, trained_on):
+    for salient in read(papers, knowledge):
         paper, shortlist = salient.paper, Shortlist.of(salient, forest)
         labels = paper.labels(shortlist.phrases.candidates.hashes)
-        listed.append(Examples.of(paper, shortlist.features, labels))
+        weights = _sampled(
+            paper, labels | (shortlist.features["rivals/rank"] < _CONTENDERS), _ONE_IN
+        )
+        listed.append(Examples.of(paper, shortlist.features, labels, weights))
         proposals = Proposals.of(shortlist)
         absent.append(Examples.of(paper, proposals.features, paper.labels(proposals.hashes)))
         counts["keyphrases"] += len(paper.references)

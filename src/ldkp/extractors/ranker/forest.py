@@ -5,7 +5,7 @@ split that sends a row right clears the leaves on its left, and the row ends in 
 is left over. So one table row for each feature answers all the trees at once.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -31,10 +31,9 @@ class Forest:
     values: np.ndarray
 
     @classmethod
-    def average(cls, dumps: Iterable[dict[str, Any]]) -> "Forest":
-        """The mean of some LightGBM models, each as `Booster.dump_model` gives it."""
-        models = [[tree["tree_structure"] for tree in dump["tree_info"]] for dump in dumps]
-        roots = [root for model in models for root in model]
+    def of(cls, dump: dict[str, Any]) -> "Forest":
+        """A LightGBM model, as `Booster.dump_model` gives it."""
+        roots = [tree["tree_structure"] for tree in dump["tree_info"]]
         values = np.zeros((len(roots), MOST_LEAVES), np.float32)
         splits = []
         for tree, root in enumerate(roots):
@@ -47,7 +46,7 @@ class Forest:
             features.astype(np.int32),
             thresholds,
             left.astype(np.uint16),
-            values / len(models),
+            values,
         )
 
     def score(self, rows: np.ndarray) -> np.ndarray:

@@ -1,19 +1,17 @@
-"""What the training papers tell of phrases and words, and how one paper's share is left out."""
+"""What the training papers tell of phrases and words."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
+from ldkp.analysis.frequencies import Frequencies, summed
 from ldkp.analysis.hashes import Hashes, key_hash, key_hashes
-from ldkp.documents import Document
 from ldkp.extractors.ranker.neighbours import Neighbours, Profile
 from ldkp.extractors.ranker.phrases import LONGEST, Paper
-from ldkp.extractors.ranker.tallies import Tally
 
-TALLIES = ("usage", "choices", "grammar")
+TABLES = ("usage", "choices", "grammar")
 _PROFILE_TERMS, _ROUGH_PROFILE_TERMS = 150, 400
 DETERMINERS = frozenset(("the", "a", "an", "this", "these", "its", "their", "our", "each"))
 BEFORE_VERBS = frozenset((
@@ -24,47 +22,34 @@ BEFORE_VERBS = frozenset((
 
 @dataclass(frozen=True)
 class Knowledge:
-    papers: int
     # The papers in which a phrase is salient, early and frequent (see `Paper.kinds`).
-    usage: Tally
+    usage: Frequencies
     # The papers in which a phrase is some part of a keyphrase, its first word, its last word, and
     # all of it; then the last again for each of `Paper.kinds`, and the first where it is salient.
-    choices: Tally
+    choices: Frequencies
     # The papers that use a word; how far it ends and begins runs of content words in them, follows
-    # a determiner, stands where a verb does, and precedes a determiner. This stands in for a tagger.
-    grammar: Tally
+    # a determiner, stands where a verb does, and precedes a determiner. It stands in for a tagger.
+    grammar: Frequencies
     neighbours: Neighbours
-    # The identity of the training paper that is left out.
-    withheld: int | None = None
-
-    def without(self, paper: Paper) -> "Knowledge":
-        """What is known apart from this training paper."""
-        rest = {name: getattr(self, name).without(share) for name, share in shares(paper).items()}
-        return replace(self, **rest, withheld=identity(paper.document))
 
     def profile(self, paper: Paper) -> Profile:
-        return weighted(rough_profile(paper), self.usage, self.papers)
+        return weighted(rough_profile(paper), self.usage)
 
     @classmethod
     def load(cls, folder: Path) -> "Knowledge":
-        tallies = {name: Tally.load(folder / name) for name in TALLIES}
+        tables = {name: Frequencies.load(folder / name) for name in TABLES}
         neighbours = Neighbours.load(folder / "neighbours")
-        return cls(int(np.load(folder / "papers.npy")), **tallies, neighbours=neighbours)
+        return cls(**tables, neighbours=neighbours)
 
     def save(self, folder: Path) -> None:
-        np.save(folder / "papers", self.papers)
-        for name in (*TALLIES, "neighbours"):
+        for name in (*TABLES, "neighbours"):
             getattr(self, name).save(folder / name)
 
 
-def identity(document: Document) -> int:
-    return xxh3_64_intdigest(document.text.encode(errors="replace"))
-
-
-def shares(paper: Paper) -> dict[str, Tally]:
-    """What one paper adds to each tally."""
+def shares(paper: Paper) -> dict[str, Frequencies]:
+    """What one paper adds to each table."""
     salient = paper.kinds[:, 0]
-    usage = Tally.of(paper.candidates.hashes[salient], paper.kinds[salient])
+    usage = summed(1, paper.candidates.hashes[salient], paper.kinds[salient])
     return {"usage": usage, "choices": _choices(paper, usage), "grammar": _grammar(paper)}
 
 
@@ -78,17 +63,17 @@ def pieces(key: str) -> tuple[int, ...]:
     return tuple({key_hash(key), *(key_hash(" ".join(span)) for span in spans)})
 
 
-def _choices(paper: Paper, usage: Tally) -> Tally:
+def _choices(paper: Paper, usage: Frequencies) -> Frequencies:
     references = paper.references
     keys = np.unique(np.array([piece for key in references for piece in pieces(key)], np.uint64))
     opens = np.isin(keys, key_hashes(key.partition(" ")[0] for key in references))
     closes = np.isin(keys, key_hashes(key.rpartition(" ")[2] for key in references))
-    whole, kinds = paper.labels(keys), usage.lookup(keys) > 0
+    whole, kinds = paper.labels(keys), usage.of(keys).T > 0
     columns = [np.ones_like(whole), opens, closes, whole, *(whole & kinds), kinds[0]]
-    return Tally.of(keys, np.column_stack(columns))
+    return summed(1, keys, np.column_stack(columns))
 
 
-def _grammar(paper: Paper) -> Tally:
+def _grammar(paper: Paper) -> Frequencies:
     text = paper.text
     ids, determiners = text.words.ids, text.among(DETERMINERS)
     roles = (
@@ -101,7 +86,7 @@ def _grammar(paper: Paper) -> Tally:
     uses = np.bincount(ids)
     # In hundredths, so that every paper has the same say.
     columns = [100 * np.bincount(ids[role], minlength=len(uses)) // uses for role in roles]
-    return Tally.of(text.word_hashes, np.column_stack([np.ones_like(uses), *columns]))
+    return summed(1, text.word_hashes, np.column_stack([np.ones_like(uses), *columns]))
 
 
 def rough_profile(paper: Paper) -> Profile:
@@ -113,10 +98,10 @@ def rough_profile(paper: Paper) -> Profile:
     return _heaviest(candidates.hashes, weights, _ROUGH_PROFILE_TERMS)
 
 
-def weighted(rough: Profile, usage: Tally, papers: int) -> Profile:
+def weighted(rough: Profile, usage: Frequencies) -> Profile:
     """The profile with terms weighted by their rarity, less those that no two papers share."""
-    uses = usage.lookup(rough.terms)[0]
-    weights = rough.weights * np.log((papers + 1) / (uses + 1)) * (uses > 0)
+    uses = usage.of(rough.terms).T[0]
+    weights = rough.weights * np.log((usage.documents + 1) / (uses + 1)) * (uses > 0)
     return _heaviest(rough.terms, weights, _PROFILE_TERMS)
 
 

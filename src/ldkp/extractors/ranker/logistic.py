@@ -1,6 +1,6 @@
 """Small logistic models that keep to their prior weights until there is data against them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -21,16 +21,11 @@ def logits(weights: Weights, columns: Columns) -> Floats:
     return weights[BIAS] + _matrix(columns) @ np.array([weights[name] for name in columns])
 
 
-def fit(prior: Weights, papers: Sequence[tuple[Columns, np.ndarray]]) -> Weights:
-    """The likeliest weights, given each paper's columns and labels."""
+def fit(prior: Weights, columns: Columns, labels: np.ndarray) -> Weights:
     from scipy.optimize import minimize
 
-    if not papers:
-        return prior
-    rows = np.concatenate([_matrix(columns) for columns, _ in papers])
-    rows = np.column_stack([np.ones(len(rows)), rows])
-    labels = np.concatenate([labels for _, labels in papers])
-    names = [BIAS, *papers[0][0]]
+    rows = np.column_stack([np.ones(len(labels)), _matrix(columns)])
+    names = [BIAS, *columns]
     start = np.array([prior[name] for name in names])
 
     def loss(weights: Floats) -> tuple[float, Floats]:

@@ -31,35 +31,30 @@ class Neighbours:
     papers: np.ndarray
     weights: np.ndarray
     # One entry for each paper.
-    identities: Hashes
     keyphrases: list[list[str]]
 
     @classmethod
-    def of(
-        cls, profiles: Sequence[Profile], identities: Hashes, keyphrases: list[list[str]]
-    ) -> "Neighbours":
-        terms = np.concatenate([profile.terms for profile in profiles])
-        weights = np.concatenate([profile.weights for profile in profiles]).astype(np.float32)
+    def of(cls, profiles: Sequence[Profile], keyphrases: list[list[str]]) -> "Neighbours":
+        terms = np.concatenate([np.zeros(0, np.uint64), *(one.terms for one in profiles)])
+        weights = np.concatenate([np.zeros(0), *(one.weights for one in profiles)])
         sizes = [len(profile.terms) for profile in profiles]
         papers = np.repeat(np.arange(len(profiles), dtype=np.int32), sizes)
         order = np.argsort(terms, kind="stable")
-        return cls(terms[order], papers[order], weights[order], identities, keyphrases)
+        return cls(terms[order], papers[order], weights[order].astype(np.float32), keyphrases)
 
-    def nearest(self, profile: Profile, withheld: int | None) -> tuple[Ints, Floats]:
-        """The nearest papers but the one with the withheld identity, and their cosines."""
+    def nearest(self, profile: Profile) -> tuple[Ints, Floats]:
+        """The nearest papers, and their cosines."""
         postings = self._postings(profile.terms)
         entries = postings.tokens()
         products = self.weights[entries] * profile.weights[postings.owners()]
-        cosines = np.bincount(self.papers[entries], products, len(self.identities)).astype(float)
-        if withheld is not None:
-            cosines[self.identities == np.uint64(withheld)] = 0
+        cosines = np.bincount(self.papers[entries], products).astype(float)
         related = np.flatnonzero(cosines)
         papers = related[np.argsort(-cosines[related], kind="stable")[:NEAREST]]
         return papers, cosines[papers]
 
     def usage(self, terms: Hashes, papers: Ints, weights: Floats) -> Floats:
         """For each term, the total weight of those of the papers whose profiles hold it."""
-        by_paper = np.zeros(len(self.identities))
+        by_paper = np.zeros(len(self.keyphrases))
         by_paper[papers] = weights
         postings = self._postings(terms)
         return np.bincount(postings.owners(), by_paper[self.papers[postings.tokens()]], len(terms))
@@ -80,5 +75,5 @@ class Neighbours:
         return cls(**arrays, keyphrases=orjson.loads((folder / _KEYPHRASES).read_bytes()))
 
 
-_ARRAYS = ("terms", "papers", "weights", "identities")
+_ARRAYS = ("terms", "papers", "weights")
 _KEYPHRASES = "keyphrases.json"

@@ -17,7 +17,8 @@ from ldkp.stages.workspace import Workspace
 
 # More characters than any abstract has.
 FULL_TEXT = 5000
-_PAPERS_A_TASK = 200
+FOLDS = 5
+_PAPERS_A_TASK = 300
 _SIZES = "sizes.npy"
 
 
@@ -65,6 +66,18 @@ class Selection:
 
     def first(self, papers: int | None = None) -> list[Portion]:
         return portions(self.corpus, self.order[:papers])
+
+    @property
+    def folds(self) -> range:
+        return range(min(FOLDS, len(self.order)))
+
+    def by_fold(self, places: Ints) -> list[tuple[int, Portion]]:
+        """The papers at these places of `order`, in portions that each lie within one fold."""
+        return [
+            (fold, portion)
+            for fold in self.folds
+            for portion in portions(self.corpus, self.order[places[places % FOLDS == fold]])
+        ]
 
 
 def select(corpus: Corpus, seed: int, workspace: Workspace) -> Selection:

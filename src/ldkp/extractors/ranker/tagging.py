@@ -4,13 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
+from ldkp.analysis.arrays import Ints
 from ldkp.corpus.overlap import Fingerprints
 from ldkp.extractors.models import TRAINED, Model
 from ldkp.extractors.ranker import examples
+from ldkp.extractors.ranker.examples import identity
 from ldkp.extractors.ranker.fusion import tagger_features
-from ldkp.extractors.ranker.knowledge import identity
 from ldkp.extractors.ranker.model import SCREEN, load_forest
-from ldkp.extractors.ranker.selection import Portion, Selection, portions
+from ldkp.extractors.ranker.selection import Portion, Selection
 from ldkp.extractors.ranker.shortlist import Shortlist
 from ldkp.neural.spans import Tagging
 from ldkp.progress import progress
@@ -20,13 +21,11 @@ from ldkp.stages.stage import Counts, Stage
 _PROBABILITIES = "probabilities.npz"
 
 
-def unseen(papers: Selection, among: int, tagger: Model, most: int) -> list[Portion]:
-    """Up to `most` of the first papers of a selection that the tagger was not trained on."""
+def unseen(papers: Selection, among: int, tagger: Model) -> Ints:
+    """The places of those of a selection's first papers that the tagger was not trained on."""
     trained = Fingerprints.load(tagger.output.path(TRAINED))
-    order = papers.order[:among]
-    documents = (document for portion in papers.first(among) for document in portion)
-    new = np.sort(order)[[not trained.holds(document) for document in documents]]
-    return portions(papers.corpus, order[np.isin(order, new)][:most])
+    new = [not trained.holds(document) for portion in papers.first(among) for document in portion]
+    return np.sort(np.argsort(papers.order[:among])[np.array(new, bool)])
 
 
 def tagging_stage(papers: Portion, tagger: Model, windows: int, device: str) -> Stage:
@@ -47,12 +46,12 @@ def _tag(folder: Path, papers: Portion, tagger: Model, windows: int, device: str
 
 
 def write_evidence(
-    folder: Path, papers: Portion, knowledge: Output, screen: Output, trained_on: bool, tags: Output
+    folder: Path, papers: Portion, knowledge: Output, screen: Output, tags: Output
 ) -> Counts:
     forest = load_forest(screen.path(SCREEN))
     found = []
     with np.load(tags.path(_PROBABILITIES)) as tagged:
-        for salient in examples.read(papers, knowledge, trained_on):
+        for salient in examples.read(papers, knowledge):
             paper, phrases = salient.paper, Shortlist.of(salient, forest).phrases
             tagging = Tagging.of(paper.document, tagged[str(identity(paper.document))])
             labels = paper.labels(phrases.candidates.hashes)

@@ -30,7 +30,7 @@ class Topic:
     @classmethod
     def of(cls, paper: Paper, knowledge: Knowledge) -> "Topic":
         neighbours = knowledge.neighbours
-        papers, cosines = neighbours.nearest(knowledge.profile(paper), knowledge.withheld)
+        papers, cosines = neighbours.nearest(knowledge.profile(paper))
         keyphrases = [
             {known_key(phrase): phrase for phrase in neighbours.keyphrases[index]}
             for index in papers.tolist()
@@ -76,8 +76,8 @@ def word_features(phrases: Phrases) -> Features:
     text, knowledge = phrases.paper.text, phrases.knowledge
     stems = np.zeros(len(text.stems.strings), np.uint64)
     stems[text.stems.ids] = text.hashes[0]
-    salient, early, frequent = knowledge.usage.lookup(stems)
-    inside, opens, closes, chosen, *_, inside_salient = knowledge.choices.lookup(stems)
+    salient, early, frequent = knowledge.usage.of(stems).T
+    inside, opens, closes, chosen, *_, inside_salient = knowledge.choices.of(stems).T
     own = text.stems.ids[phrases.word_places]
     first, last = text.stems.ids[phrases.starts], text.stems.ids[phrases.lasts]
     before, after = phrases.starts - 1, (phrases.lasts + 1) % len(text)
@@ -94,7 +94,7 @@ def word_features(phrases: Phrases) -> Features:
     right = telling[text.stems.ids[after]] * ~text.closes_run[phrases.lasts]
     choices |= {"left_rate": phrases.mean(left), "right_rate": phrases.mean(right)}
     for name, hashes in phrases.shortened().items():
-        uses, part = knowledge.usage.lookup(hashes)[0], knowledge.choices.lookup(hashes)
+        uses, part = knowledge.usage.of(hashes).T[0], knowledge.choices.of(hashes).T
         choices[f"{name}_rate"] = rate(part[3], uses, 0.02)
         choices[f"{name}_alone"] = rate(part[3], part[0], 0.3)
     usage = phrases.over_words("word_salient", salient[own])
@@ -105,7 +105,7 @@ def word_features(phrases: Phrases) -> Features:
 
 def _grammar_features(phrases: Phrases) -> Features:
     text = phrases.paper.text
-    counts = phrases.knowledge.grammar.lookup(text.word_hashes)
+    counts = phrases.knowledge.grammar.of(text.word_hashes).T
     roles = dict(zip(_ROLES, rate(counts[1:] / 100, counts[0], 0.3, 1), strict=True))
     ids = text.words.ids
     verbal = roles["verbal"] + roles["transitive"]

@@ -12,20 +12,21 @@ def salient_phrases(paper: Paper, knowledge: Knowledge) -> Phrases:
     """The candidates that are early, repeated, in a heading or a keyphrase of another paper."""
     every = Phrases(paper, knowledge, paper.candidates)
     kept = paper.kinds[:, 0] | (every.total(paper.zones["headings"][every.starts]) > 0)
-    kept[~kept] = knowledge.choices.lookup(paper.candidates.hashes[~kept])[3] > 0
+    kept[~kept] = knowledge.choices.of(paper.candidates.hashes[~kept]).T[3] > 0
     return every.where(kept)
 
 
 def screening_features(phrases: Phrases) -> Features:
     text, knowledge, candidates = phrases.paper.text, phrases.knowledge, phrases.candidates
     first, counts = candidates.first, candidates.counts
-    salient, early, frequent = knowledge.usage.lookup(candidates.hashes)
-    inside, _, _, chosen, *by_kind, inside_salient = knowledge.choices.lookup(candidates.hashes)
-    rarity = np.log((knowledge.papers + 1) / (salient + 1))
+    salient, early, frequent = knowledge.usage.of(candidates.hashes).T
+    inside, _, _, chosen, *by_kind, inside_salient = knowledge.choices.of(candidates.hashes).T
+    rarity = np.log((knowledge.usage.documents + 1) / (salient + 1))
     stem_counts = np.bincount(text.stems.ids)[text.stems.ids[phrases.word_places]]
     words = phrases.over_words("word_count", stem_counts)
-    grammar = knowledge.grammar.lookup(text.word_hashes)
+    grammar = knowledge.grammar.of(text.word_hashes).T
     closing, _, _, verbal, _ = rate(grammar[1:] / 100, grammar[0], 0.3, 1)
+    zones = phrases.paper.zones
     return (
         grouped("frequency", {
             "count": counts,
@@ -38,7 +39,7 @@ def screening_features(phrases: Phrases) -> Features:
         | grouped("position", {
             "first": first.starts,
             "decayed": phrases.total(1 / (1 + phrases.starts / 100)),
-            **{zone: phrases.total(mask[phrases.starts]) for zone, mask in phrases.paper.zones.items()},
+            **{zone: phrases.total(mask[phrases.starts]) for zone, mask in zones.items()},
         })
         | grouped("wording", {
             "tokens": first.lengths,

@@ -1,4 +1,4 @@
-"""Features from the paper alone: where a phrase stands, how it is written, and what is around it."""
+"""Features from the paper alone: where a phrase stands, how it is written, what is beside it."""
 
 from functools import lru_cache
 
