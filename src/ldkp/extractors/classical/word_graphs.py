@@ -80,7 +80,8 @@ def positionrank(
 ) -> Ranking:
     """The walk prefers a word by the sum of its inverse positions."""
     graph = word_graph(analysis, settings.window)
-    scores = graph.rank(preference=np.bincount(graph.nodes, 1 / (graph.tokens + 1)))
+    early = np.bincount(graph.nodes, 1 / (graph.tokens + 1)).astype(float)
+    scores = graph.rank(preference=early)
     return _phrases(graph, scores, noun_phrases(analysis, ADJECTIVES_THEN_NOUNS), settings)
 
 
