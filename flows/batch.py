@@ -6,7 +6,7 @@ from ldkp.extractors.models import open_model
 from ldkp.extractors.prediction import PREDICTIONS, RANKED
 from ldkp.settings.form import SettingsForm
 from ldkp.stages.export import check_destination, export
-from ldkp.tasks.checks import ProfileChoice, refuse_credentials
+from ldkp.tasks.checks import ProfileChoice
 from ldkp.tasks.context import flow_context
 from ldkp.tasks.defining import UNTOUCHED, ldkp_flow
 from ldkp.tasks.inputs import is_sample, read_corpus, short_name
@@ -33,7 +33,6 @@ def batch_flow(
         top: Phrases for each document. By default the model's own choice, or ten.
         out: A folder or URL to copy predictions.jsonl to.
     """
-    refuse_credentials(inputs)
     name, sample = short_name(inputs), is_sample(*inputs)
     models = [open_model(model)] if model else []
     encoder = any(model.neural for model in models)

@@ -1,6 +1,6 @@
 from ldkp.corpus.building import check_inputs, map_corpus
 from ldkp.settings.form import SettingsForm
-from ldkp.tasks.checks import ProfileChoice, refuse_credentials
+from ldkp.tasks.checks import ProfileChoice
 from ldkp.tasks.context import flow_context
 from ldkp.tasks.defining import UNTOUCHED, ldkp_flow
 from ldkp.tasks.inputs import sample_files, short_name
@@ -22,7 +22,6 @@ def map_flow(
         review: A review.csv in which you have decided ambiguous matches.
     """
     sample = not papers and not keyphrases
-    refuse_credentials([*papers, *keyphrases])
     with flow_context("map", "map", profile, settings, sample=sample) as context:
         if sample:
             papers, keyphrases = sample_files(context.workspace)

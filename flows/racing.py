@@ -92,6 +92,6 @@ def _lane(
             entry = Predicted(**row | {"label": label})
             if not isinstance(entrants[label], Model):
                 entry.train = papers.train.output.location if papers.train else None
-                entry.params = context.params()
+                entry.params = context.params(entry.method)
             predicted.append(entry)
     return predicted

@@ -6,6 +6,8 @@ from importlib.util import find_spec
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
+from fsspec import get_filesystem_class
+
 from ldkp.errors import LdkpError
 from ldkp.extractors.models import open_model
 from ldkp.settings.loading import profile_settings
@@ -41,13 +43,11 @@ def resolve_settings(
     profile: ProfileChoice, overrides: Mapping[str, Any]
 ) -> tuple[dict[str, Any], Settings]:
     """The overrides with locations made absolute, and the settings that they give."""
-    refuse_credentials(value for value in overrides.values() if isinstance(value, str))
+    check_urls(overrides.values())
     overrides = dict(overrides)
     for key in ("store", "tagger"):
         if overrides.get(key):
             overrides[key] = absolute(str(overrides[key]))
-    if isinstance(excluded := overrides.get("corpus.exclude"), list):
-        refuse_credentials(map(str, excluded))
     settings = profile_settings("cpu" if profile == "auto" else profile, overrides)
     if settings.tagger and open_model(settings.tagger).method != "longformer":
         raise LdkpError(f"setting tagger: {settings.tagger} is not a longformer model")
@@ -56,12 +56,25 @@ def resolve_settings(
     return overrides, settings
 
 
-def refuse_credentials(locations: Iterable[str]) -> None:
-    """Parameters are shown in Prefect and in MLflow, so they must hold no secret."""
-    for location in filter(is_url, locations):
-        parts = urlsplit(location)
-        if parts.password or "=" in parts.query:
-            raise LdkpError(
-                f"{without_credentials(location)}: this URL carries a password or a token, which "
-                "would be stored with the run. Give credentials in the environment instead."
-            )
+def check_urls(values: Iterable[Any]) -> None:
+    """Parameters are shown in Prefect and in MLflow, so no URL among them may hold a secret."""
+    for value in values:
+        if isinstance(value, list):
+            check_urls(value)
+        elif isinstance(value, str) and is_url(value):
+            _check_url(value)
+
+
+def _check_url(location: str) -> None:
+    parts = urlsplit(location)
+    if parts.password or "=" in parts.query:
+        raise LdkpError(
+            f"{without_credentials(location)}: this URL carries a password or a token, which "
+            "would be stored with the run. Give credentials in the environment instead."
+        )
+    try:
+        if parts.scheme != "tcp":
+            get_filesystem_class(parts.scheme)
+    except (ValueError, ImportError) as error:
+        advice = "install the extra ldkp[s3]" if parts.scheme == "s3" else error
+        raise LdkpError(f"{location}: {advice}") from None

@@ -28,6 +28,7 @@ from ldkp.tasks.workspace import FlowWorkspace
 
 log = logging.getLogger(__name__)
 
+_METHOD_SETTINGS = {"longformer": "neural.", "ranker": "ranker."}
 _current: ContextVar["FlowContext | None"] = ContextVar("flow context", default=None)
 
 
@@ -73,18 +74,24 @@ class FlowContext:
         tracker = self.tracker
         run = tracker.reopen(self.resumes, tags) if self.resumes else tracker.start(self.name, tags)
         self.resources.enter_context(run.ending())
-        run.log(params=self.params())
+        run.log(params=self.params(self.tags.get("method")))
         create_link_artifact(run.url, "Open this run in MLflow", "mlflow-run", "The MLflow run")
         return run
 
-    def params(self) -> dict[str, Any]:
-        values = flatten(self.settings.model_dump(mode="json"))
-        # Under `auto`, the worker that runs the encoder chooses its settings.
-        undecided = self.profile == "auto"
+    def params(self, method: str | None = None) -> dict[str, Any]:
+        """The settings that bear on a method, or else on this flow: all, for the outermost."""
+        if method:
+            groups = [_METHOD_SETTINGS.get(method, f"classical.{method}.")]
+        elif self.parent:
+            groups = ["corpus."] if self.stage in ("map", "tag", "split") else []
+        else:
+            groups = [""]
         return {
             key: value
-            for key, value in values.items()
-            if not (undecided and key.startswith("neural."))
+            for key, value in flatten(self.settings.model_dump(mode="json")).items()
+            if "." not in key or key.startswith(("limit.", *groups))
+            # Under `auto`, the worker that runs the encoder chooses its settings.
+            if not (self.profile == "auto" and key.startswith("neural."))
         }
 
     def run_tags(self, stage: str, parent: str | None) -> dict[str, str]:

@@ -10,6 +10,7 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled
 
 from ldkp.settings.form import SettingsForm
+from ldkp.tasks.checks import check_urls
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -29,6 +30,7 @@ def ldkp_flow(name: str, run_name: Callable[..., str]) -> Callable[[Callable[P, 
     def declare(function: Callable[P, R]) -> Flow[P, R]:
         @wraps(function)
         def body(*arguments: P.args, **named: P.kwargs) -> Any:
+            check_urls([*arguments, *named.values()])
             try:
                 return function(*arguments, **named)
             except CancelledRun as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import Literal, get_args
 
 from ldkp.corpus.holdout import hold_out
 from ldkp.corpus.preparation import open_prepared, prepare
@@ -12,7 +12,6 @@ from ldkp.readers.corpora import find_corpus, splits_of
 from ldkp.settings.root import Settings
 from ldkp.stages.stage import Counts, Stage
 from ldkp.stages.workspace import Workspace
-from ldkp.tasks.checks import refuse_credentials
 
 SAMPLE = "sample"
 Size = Literal["auto", "small", "medium", "large"]
@@ -28,8 +27,16 @@ def short_name(locations: Sequence[str]) -> str:
     names = []
     for location in locations:
         prepared = open_prepared(location)
-        names.append(prepared.name if prepared else PurePosixPath(location).name.split(".")[0])
+        names.append(prepared.name if prepared else _stem(location))
     return "+".join(names)[:60] or SAMPLE
+
+
+def _stem(location: str) -> str:
+    """`papers` for data/papers.jsonl.gz, and `ldkp3k-small` for ldkp3k/small."""
+    path = PurePosixPath(location)
+    if path.name in (*get_args(Size), *SPLITS) and path.parent.name:
+        return f"{_stem(str(path.parent))}-{path.name}"
+    return path.name.split(".")[0]
 
 
 def sample_files(workspace: Workspace) -> tuple[list[str], list[str]]:
@@ -49,7 +56,6 @@ def offering(corpora: Sequence[str], split: str) -> list[str]:
 
 
 def check_corpora(corpora: Sequence[str], split: str, settings: Settings) -> None:
-    refuse_credentials(corpora)
     for corpus in corpora:
         if not is_sample(corpus) and not open_prepared(corpus):
             find_corpus(corpus, split, settings.encoding)
@@ -70,7 +76,6 @@ def read_corpus(
     name: str | None = None,
 ) -> Corpus:
     """One split of some CORPUS arguments, within the `limit` settings."""
-    refuse_credentials(corpora)
     if is_sample(*corpora):
         corpora, name = [f"{_built_sample(settings, workspace)}/large"], f"{SAMPLE}-{split}"
     limit = getattr(settings.limit, split)
@@ -89,7 +94,6 @@ def check_pipeline_inputs(
     elif papers:
         from ldkp.corpus.building import check_inputs
 
-        refuse_credentials([*papers, *keyphrases])
         check_inputs(papers, keyphrases, settings)
 
 

@@ -129,8 +129,8 @@ def mlflow_server(port: int, database: str) -> AbstractContextManager[Service]:
     arguments = ["mlflow", "server", "--backend-store-uri", database, "--no-serve-artifacts"]
     arguments += ["--default-artifact-root", (home() / "mlflow" / "artifacts").as_uri()]
     arguments += ["--host", LOOPBACK, "--port", str(port), "--workers", "1"]
-    # Its job runner starts a dozen processes that ldkp has no use for.
-    env = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    # ldkp has no use for its job runner's processes, or for its proxy to LLM providers.
+    env = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
     return service(
         "MLflow server", arguments, env, lambda: answers(f"http://{LOOPBACK}:{port}/health")
     )

@@ -24,6 +24,8 @@ def score_and_log(
 ) -> tuple[list[Result], list[Corpus]]:
     locations = dict.fromkeys(entry.corpus for entry in predicted)
     corpora = [prepare([location], context.workspace) for location in locations]
+    for corpus in corpora:
+        context.root.run.log_corpora({"test": corpus})
     results = []
     for location, corpus in zip(locations, corpora, strict=True):
         entries = {entry.label: entry for entry in predicted if entry.corpus == location}
@@ -65,9 +67,11 @@ def _log(
     tags = context.run_tags("evaluate", context.root.run.id) | labels
     tags |= {"ldkp.output": predictions.location, "ldkp.reused": str(entry.reused).lower()}
     chosen: Any = to_jsonable_python(Contestant(entry.method).chosen(settings), fallback=str)
-    params = flatten({"prediction": chosen}) | entry.params | labels
+    params = (entry.params or flatten({"prediction": chosen})) | labels
+    # MLflow's plots start with the metric that was logged first.
+    metrics = dict(sorted(result.metrics.items(), key=lambda item: item[0] != "all/f1_at_5"))
     with context.tracker.start(name, tags).ending() as run:
-        run.log(result.metrics, params)
+        run.log(metrics, params)
         run.log_corpora({"test": corpus, "training": train})
         run.log_files(result.output.path(), "scores")
         run.log_files(predictions.path(PREDICTIONS))

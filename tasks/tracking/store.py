@@ -12,6 +12,9 @@ from ldkp.errors import LdkpError
 from ldkp.home import home
 from ldkp.tasks.addresses import Addresses, live_addresses, without_credentials
 
+# Opens the experiment on its runs, and not on the pages for LLM traces.
+_KIND = {"mlflow.experimentKind": "custom_model_development"}
+
 
 def local_folder() -> Path:
     folder = home() / "mlflow"
@@ -51,7 +54,7 @@ def experiment_id(client: MlflowClient) -> str:
         with FileLock(local_folder() / "migration.lock"):
             found = client.get_experiment_by_name(name)
             if found is None:
-                return client.create_experiment(name, artifacts)
+                return client.create_experiment(name, artifacts, _KIND)
             if found.lifecycle_stage == "deleted":
                 client.restore_experiment(found.experiment_id)
             return found.experiment_id

@@ -19,6 +19,8 @@ from ldkp.cli.main import COMMANDS, main
         ("run --method yaek", "unknown method"),
         ("run --out .", "did not write"),
         ("run --set store=s3://key:hunter2@bucket/store", "password"),
+        ("batch https://127.0.0.1/a.pdf?token=hunter2 --out new", "password"),
+        ("run --out nosuch://bucket/out", "nosuch"),
         ("build --papers wrong.jsonl --keyphrases papers.jsonl --out new", "wrong.jsonl"),
         ("train --method yake --train papers.jsonl --out new", "needs no training"),
         ("train --method kea --train wrong.jsonl --out new", "wrong.jsonl"),

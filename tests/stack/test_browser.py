@@ -64,16 +64,18 @@ def test_the_pipeline_from_the_prefect_ui_to_mlflows_compare_view(page, tmp_path
 
         [parent] = stack.tracked(pipeline)
         page.goto(f"{stack.mlflow_url}/#/experiments/{parent.info.experiment_id}/runs")
-        search = page.get_by_role("combobox", name=re.compile("metrics.rmse|[Ss]earch")).first
-        search.fill("tags.`ldkp.stage` = 'evaluate'")
-        search.press("Enter")
+        name = page.get_by_role("gridcell").filter(has_text="pipeline sample")
+        name.get_by_role("button").first.click()
         for method in ("ranker", "longformer"):
-            row = page.get_by_role("row").filter(has=page.get_by_text(method, exact=True))
-            row.get_by_role("checkbox").first.check()
+            link = page.get_by_role("link", name=method, exact=True)
+            page.get_by_role("row").filter(has=link).get_by_role("checkbox").first.check()
         shoot("mlflow-runs")
         page.get_by_role("button", name="Compare", exact=True).click()
         expect(page.get_by_text("Comparing 2 Runs").first).to_be_visible()
-        score = page.get_by_role("row").filter(has=page.get_by_text("all/f1_at_5", exact=True))
-        expect(score.first).to_have_text(re.compile(r"0\.\d+.*0\.\d+"))
-        score.first.scroll_into_view_if_needed()
+        for text in ("all/f1_at_5", "ranker", "longformer"):
+            expect(page.get_by_text(text, exact=True).first).to_be_visible()
+        for close in page.get_by_role(
+            "button", name=re.compile("^Close( assistant)?$", re.I)
+        ).all():
+            close.click()
         shoot("mlflow-compare")

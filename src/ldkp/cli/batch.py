@@ -20,13 +20,11 @@ def run(arguments: argparse.Namespace) -> None:
     from ldkp.extractors.prediction import PREDICTIONS
     from ldkp.readers.corpora import find_input
     from ldkp.stages.export import check_destination
-    from ldkp.tasks.checks import refuse_credentials
     from ldkp.tasks.inputs import is_sample
     from ldkp.tasks.lineup import check_methods
 
     sample = is_sample(*arguments.inputs)
     launch = Launch.of(arguments, sample)
-    refuse_credentials(arguments.inputs)
     for location in () if sample else arguments.inputs:
         find_input(location)
     check_destination(arguments.out, PREDICTIONS)

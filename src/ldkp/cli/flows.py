@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import shutil
 import signal
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ldkp.cli.options import add_settings_options, overrides_from
 from ldkp.errors import LdkpError
+from ldkp.home import home
 
 if TYPE_CHECKING:
     from ldkp.settings.root import Settings
@@ -55,8 +57,9 @@ class Launch:
 
     @classmethod
     def of(cls, arguments: argparse.Namespace, sample: bool) -> Launch:
-        from ldkp.tasks.checks import choose_profile, resolve_settings
+        from ldkp.tasks.checks import check_urls, choose_profile, resolve_settings
 
+        check_urls(value for name, value in vars(arguments).items() if name != "set")
         overrides = overrides_from(arguments)
         profile = choose_profile(arguments.profile or "auto", overrides, sample, encoder=False)
         return cls(profile, *resolve_settings(profile, overrides))
@@ -82,6 +85,7 @@ class Launch:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         quiet_prefect()
         with connect_prefect() as wait:
+            import httpx
             from prefect.exceptions import CancelledRun, TerminationSignal
 
             from ldkp.settings.form import to_form
@@ -96,6 +100,11 @@ class Launch:
                 return flow(**given, profile=self.profile, settings=to_form(self.overrides))
             except (CancelledRun, TerminationSignal):
                 raise LdkpError("the run was cancelled") from None
+            except httpx.HTTPError as error:
+                raise LdkpError(
+                    f"the Prefect server failed ({type(error).__name__}). Finished work is kept. "
+                    f"If it is ldkp's own, check the free space and the logs under {home()}."
+                ) from None
 
 
 def quiet_prefect() -> None:
@@ -107,12 +116,11 @@ def quiet_prefect() -> None:
 
 def print_comparison(comparison: Comparison) -> None:
     print(comparison.table.rstrip(), flush=True)
-    lines = ["", f"Report: {comparison.report}"]
-    lines += [*where_to_look(comparison.mlflow)]
+    lines = ["", f"Report: {comparison.report}", *_where_to_look(comparison.mlflow)]
     print("\n".join(lines), file=sys.stderr)
 
 
-def where_to_look(mlflow: str | None) -> list[str]:
+def _where_to_look(mlflow: str | None) -> list[str]:
     from prefect.settings import get_current_settings
 
     from ldkp.tasks.addresses import live_addresses, without_credentials
@@ -125,6 +133,4 @@ def where_to_look(mlflow: str | None) -> list[str]:
 
 
 def _program() -> str:
-    import shutil
-
     return "ldkp" if shutil.which("ldkp") or not sys.argv[0].endswith("ldkp") else sys.argv[0]

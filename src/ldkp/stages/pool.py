@@ -1,6 +1,8 @@
 """The process pool that runs shards. Its processes stay warm from one stage to the next."""
 
+import atexit
 import os
+import signal
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -18,6 +20,8 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", 
 _IDLE_SECONDS = 300
 _pools: dict[tuple[int, str], Any] = {}
 _lock = threading.Lock()
+# A pool that is collected during the interpreter's teardown prints an error.
+atexit.register(_pools.clear)
 
 
 def cores() -> int:
@@ -30,6 +34,9 @@ def cores() -> int:
 def run_all(groups: Sequence[Sequence[Stage]], store: str, workers: int) -> Iterator[list[Output]]:
     try:
         yield from executor(workers).map(partial(run_group, store=store), groups)
+    except KeyboardInterrupt:
+        stop()
+        raise
     except BrokenExecutor:
         stop()
         raise LdkpError(
@@ -66,6 +73,9 @@ def stop() -> None:
 
 
 def _end_with(parent: int) -> None:
+    # Ctrl-C reaches the whole group, and is the parent's to report.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)

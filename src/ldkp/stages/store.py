@@ -1,5 +1,7 @@
 """Running a stage into a store, atomically and at most once."""
 
+import errno
+import os
 import shutil
 import time
 from collections.abc import Sequence
@@ -19,6 +21,8 @@ from ldkp.stages.outputs import (
 )
 from ldkp.stages.sources import is_url
 from ldkp.stages.stage import Stage
+
+_FULL = 1 << 20
 
 
 def location_of(stage: Stage, store: str) -> str:
@@ -55,6 +59,13 @@ def run_stage(stage: Stage, store: str) -> Output:
             else:
                 shutil.rmtree(target, ignore_errors=True)
                 partial.rename(target)
+        except Exception as error:
+            # Each library has an error of its own for this, and few are OSErrors.
+            if shutil.disk_usage(target.parent).free < _FULL:
+                raise OSError(
+                    errno.ENOSPC, os.strerror(errno.ENOSPC), str(target.parent)
+                ) from error
+            raise
         finally:
             shutil.rmtree(partial, ignore_errors=True)
     return as_output(location, manifest, reused=False)
