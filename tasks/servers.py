@@ -109,8 +109,13 @@ def prefect_server(port: int, embedded: bool) -> Iterator[Service]:
         # By default any web page that the user opens could start runs.
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address,
         "PREFECT__SERVER_FINAL": "1",
-        **({"PREFECT__SERVER_EPHEMERAL": "1"} if embedded else {}),
     }
+    if embedded:
+        # No UI, scheduler or block types: a command starts sooner without them.
+        env |= {
+            "PREFECT__SERVER_EPHEMERAL": "1",
+            "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        }
     arguments = ["uvicorn", "--factory", "prefect.server.api.server:create_app"]
     arguments += ["--host", LOOPBACK, "--port", str(port), "--log-level", "warning"]
     # Two servers that start at once would both migrate the database.

@@ -22,7 +22,7 @@ def page():
         page = browser.new_page(viewport={"width": 1400, "height": 900})
         page.route(re.compile(r"^https?://(?!127\.0\.0\.1[:/])"), lambda route: route.abort())
         page.set_default_timeout(120_000)
-        expect.set_options(timeout=120_000)
+        expect.set_options(timeout=60_000)
         yield page
         browser.close()
 
@@ -53,7 +53,7 @@ def test_the_pipeline_from_the_prefect_ui_to_mlflows_compare_view(page, tmp_path
         training, predicting = stack.sent_by(pipeline)
         assert predicting.name == "predict longformer on sample-test"
         page.goto(f"{stack.prefect_url}/runs/flow-run/{training.id}")
-        expect(page.get_by_text("train longformer on sample-train").first).to_be_visible()
+        expect(page.get_by_text("train longformer on sample-large-train").first).to_be_visible()
         expect(page.get_by_text(re.compile(r"Worker 'gpu-worker-\d+' submitting"))).to_be_visible()
         shoot("prefect-training")
 

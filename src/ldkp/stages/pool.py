@@ -18,6 +18,8 @@ from ldkp.stages.store import run_group
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _IDLE_SECONDS = 300
+# loky replaces a process that has grown by this many bytes. Importing spaCy passes its default.
+_RESTART_AFTER_GROWING = {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
 _pools: dict[tuple[int, str], Any] = {}
 _lock = threading.Lock()
 # A pool that is collected during the interpreter's teardown prints an error.
@@ -58,7 +60,7 @@ def executor(workers: int) -> Any:
             _pools[key] = ProcessPoolExecutor(
                 workers,
                 timeout=_IDLE_SECONDS,
-                env={**threads, "LDKP_HOME": key[1]},
+                env={**threads, **_RESTART_AFTER_GROWING, "LDKP_HOME": key[1]},
                 initializer=_end_with,
                 initargs=(os.getpid(),),
             )
