@@ -14,7 +14,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.agreement import PKE_METHODS, TRAIN, contestants, overlap, papers_file
+from benchmarks.agreement import COUNTS, PKE_METHODS, TRAIN, contestants, overlap, papers_file
 from benchmarks.measure import run_command, save
 from ldkp.analysis import tagger
 from ldkp.analysis.arrays import analyse, analyse_afresh
@@ -23,6 +23,7 @@ from ldkp.analysis.spacy_model import model_folder
 from ldkp.analysis.tokens import describe, token_stem
 from ldkp.corpus.preparation import prepare
 from ldkp.documents import Document, Section
+from ldkp.evaluation.scores import score_corpus
 from ldkp.extractors.models import load_extractor
 from ldkp.extractors.protocol import Extractor
 from ldkp.settings.root import Settings
@@ -175,8 +176,18 @@ def lengths(data: Path) -> dict[str, Any]:
     return figures
 
 
+def lone(data: Path) -> dict[str, Any]:
+    """KP-Miner's F1 at 5 and 10 when each paper comes alone, with no counts."""
+    extract, figures = load_extractor("kpminer", None, Settings()).extract, {}
+    for name in COUNTS:
+        corpus = prepare([papers_file(data, name)], Workspace())
+        metrics = score_corpus((paper, extract(paper, TOP)) for paper in corpus).metrics()
+        figures[name] = [100 * metrics[f"all/f1_at_{k}"] for k in (5, 10)]
+    return figures
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (methods, peers, sgrank, lengths, command)}
+    parts = {part.__name__: part for part in (methods, peers, sgrank, lengths, lone, command)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

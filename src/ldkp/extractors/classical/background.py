@@ -35,7 +35,8 @@ def counted(table: Frequencies) -> PhraseCounts:
 
 
 _IMAGINED_DOCUMENTS = 1000
-# The shares of papers with an ordinary word, and with an acronym or a compound.
+# The shares of papers with an ordinary word, and with an acronym or a compound. Chosen on
+# papers outside the test sets.
 _ORDINARY, _TECHNICAL = 0.3, 0.01
 
 
