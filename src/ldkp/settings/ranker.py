@@ -1,14 +1,8 @@
 """Settings for the ranker."""
 
-from typing import Literal
-
 from pydantic import Field
 
 from ldkp.settings.base import Group, Profiles
-
-FeatureGroup = Literal[
-    "frequency", "position", "wording", "usage", "choices", "topic", "rivals", "acronyms"
-]
 
 
 class RankerSettings(Group):
@@ -16,12 +10,10 @@ class RankerSettings(Group):
 
     absent: bool = True
     """Also propose keyphrases of similar training papers that the text lacks, marked as absent."""
-    trees: int = Field(1500, ge=1, le=10_000)
+    trees: int = Field(700, ge=1, le=10_000)
     """The most trees to fit. Cross-validation chooses how many."""
-    learning_rate: float = Field(0.04, gt=0, le=0.5)
+    learning_rate: float = Field(0.1, gt=0, le=0.5)
     """The weight of each new tree. A lower one needs more trees."""
-    omit: tuple[FeatureGroup, ...] = ()
-    """Groups of features to train without, for an ablation."""
     example_papers: int = Field(20_000, ge=2, le=2_000_000)
     """The trees are fitted on at most this many papers, or as many as `memory_gb` holds."""
     neighbour_papers: int = Field(20_000, ge=1, le=500_000)

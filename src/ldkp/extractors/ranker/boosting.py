@@ -1,6 +1,5 @@
 """Fitting trees with LightGBM."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +15,7 @@ _SCREEN_TREES, _PATIENCE, _LOGGED_EVERY = 80, 30, 10
 # With fewer rows than this each, threads mostly wait for one another.
 _ROWS_A_THREAD = 100_000
 _ROWS_AT_ONCE = 50_000
+_SCREENING = {"learning_rate": 0.12, "feature_fraction": 0.5, "extra_trees": False}
 # That other authors chose a phrase, or its words, never speaks against it.
 _RISING = (
     "choices/chosen", "choices/inside", "choices/alone", "choices/rate", "choices/salient_rate",
@@ -28,12 +28,10 @@ _RISING = (
 @dataclass(frozen=True)
 class Boosting:
     seed: int
-    # Groups of features that the trees do not see.
-    omit: Sequence[str]
     threads: int
 
     def screen(self, examples: Examples) -> Forest:
-        parameters = self._parameters(examples) | {"learning_rate": 0.12, "feature_fraction": 0.5}
+        parameters = self._parameters(examples) | _SCREENING
         booster = lightgbm.train(parameters, self._dataset(examples), _SCREEN_TREES)
         return Forest.of(booster.dump_model())
 
@@ -80,6 +78,8 @@ class Boosting:
             "lambda_l2": float(np.clip(keyphrases / 50, 1, 20)),
             "monotone_constraints": [int(name.startswith(_RISING)) for name in examples.names],
             "feature_fraction": 0.15,
+            # Random thresholds overfit the noisy choices of authors less.
+            "extra_trees": True,
             "max_bin": 31,
             "bin_construct_sample_cnt": 20_000,
             "seed": self.seed,
@@ -91,7 +91,6 @@ class Boosting:
 
     def _dataset(self, examples: Examples) -> lightgbm.Dataset:
         sampled = examples.weights > 0
-        rows = examples.rows[sampled]
-        rows[:, [name.partition("/")[0] in self.omit for name in examples.names]] = 0
-        labels, weights = examples.labels[sampled], examples.weights[sampled]
+        rows, labels = examples.rows[sampled], examples.labels[sampled]
+        weights = examples.weights[sampled]
         return lightgbm.Dataset(rows, labels, weight=weights, params=self._parameters(examples))

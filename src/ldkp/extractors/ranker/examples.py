@@ -11,8 +11,9 @@ from ldkp.documents import Document
 from ldkp.extractors.ranker.absent import Proposals
 from ldkp.extractors.ranker.features.phrases import Features, Phrases
 from ldkp.extractors.ranker.features.screening import salient_phrases, screening_features
+from ldkp.extractors.ranker.forest import Forest
 from ldkp.extractors.ranker.knowledge import Knowledge
-from ldkp.extractors.ranker.model import SCREEN, load_forest
+from ldkp.extractors.ranker.model import SCREEN, load_arrays
 from ldkp.extractors.ranker.phrases import Paper
 from ldkp.extractors.ranker.selection import Portion
 from ldkp.extractors.ranker.shortlist import Shortlist, as_rows
@@ -118,7 +119,7 @@ def write_screening(folder: Path, papers: Portion, knowledge: Output) -> Counts:
 
 
 def write_shortlists(folder: Path, papers: Portion, knowledge: Output, screen: Output) -> Counts:
-    forest = load_forest(screen.path(SCREEN))
+    forest = load_arrays(screen.path(SCREEN), Forest)
     listed, absent = [], []
     counts = dict.fromkeys(("keyphrases", "candidate", "salient", "shortlisted"), 0)
     for salient in read(papers, knowledge):

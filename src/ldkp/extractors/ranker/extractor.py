@@ -16,9 +16,10 @@ from ldkp.extractors.ranker import model
 from ldkp.extractors.ranker.absent import Proposals
 from ldkp.extractors.ranker.features.screening import salient_phrases
 from ldkp.extractors.ranker.forest import Forest
-from ldkp.extractors.ranker.fusion import tagger_features
+from ldkp.extractors.ranker.fusion import scores, tagger_features
 from ldkp.extractors.ranker.knowledge import Knowledge
 from ldkp.extractors.ranker.logistic import chance, logits
+from ldkp.extractors.ranker.network import Network
 from ldkp.extractors.ranker.phrases import Paper
 from ldkp.extractors.ranker.shortlist import Shortlist, as_rows
 from ldkp.extractors.ranker.surface import keyphrases
@@ -35,6 +36,7 @@ class Ranker:
     knowledge: Knowledge
     screen: Forest
     trees: Forest
+    network: Network
     description: model.Description
     tag: Callable[[Document], Tagging] | None
     absent: bool
@@ -45,8 +47,9 @@ class Ranker:
             description = model.Description.load(folder)
             knowledge = Knowledge.load(folder / model.KNOWLEDGE)
             screen, trees = (
-                model.load_forest(folder / name) for name in (model.SCREEN, model.TREES)
+                model.load_arrays(folder / name, Forest) for name in (model.SCREEN, model.TREES)
             )
+            network = model.load_arrays(folder / model.NETWORK, Network)
         except model.DAMAGED as error:
             raise model.damaged(folder, error) from error
         tag = None
@@ -55,7 +58,7 @@ class Ranker:
 
             tagger = Tagger.load(folder / model.TAGGER, device)
             tag = partial(tagger.tag, windows=description.tagger_windows)
-        return cls(knowledge, screen, trees, description, tag, absent)
+        return cls(knowledge, screen, trees, network, description, tag, absent)
 
     def extract(self, document: Document, top: int) -> Prediction:
         paper = Paper.of(document)
@@ -63,7 +66,7 @@ class Ranker:
         if not salient:
             return Prediction(document.id, candidates=0, chosen=0)
         shortlist = Shortlist.of(salient, self.screen)
-        evidence = {"trees": self.trees.score(as_rows(shortlist.features))}
+        evidence = scores(self.trees, self.network, as_rows(shortlist.features))
         if self.tag:
             evidence |= tagger_features(shortlist.phrases, self.tag(document))
         listed = chance(logits(self.description.fusion, evidence))

@@ -8,19 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-from ldkp.analysis.arrays import Floats, Ints
+from ldkp.analysis.arrays import Ints
 from ldkp.extractors.models import Model
 from ldkp.extractors.protocol import Monitor
 from ldkp.extractors.ranker import absent, examples, fusion, logistic, model
 from ldkp.extractors.ranker.examples import Examples
+from ldkp.extractors.ranker.features.phrases import Features
+from ldkp.extractors.ranker.network import fit_network
 from ldkp.stages.outputs import Output
 from ldkp.stages.stage import Counts
 
 log = logging.getLogger(__name__)
 
 TOO_FEW = "too few of the ranker's training papers contain one of their own keyphrases"
-# Papers' rows, and their scores from trees that were not fitted on them.
-Scored = list[tuple[Examples, Floats]]
+_ENOUGH_VALIDATION = 50
+# Papers' rows, and their scores from models that were not fitted on them.
+Scored = list[tuple[Examples, Features]]
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,11 @@ class Groundwork:
         return np.repeat(np.repeat(self.folds, papers), listed.sizes)
 
 
-def write_screen(folder: Path, parts: Sequence[Output], seed: int, omit: Sequence[str]) -> Counts:
+def write_screen(folder: Path, parts: Sequence[Output], seed: int) -> Counts:
     from ldkp.extractors.ranker.boosting import Boosting
 
     found = examples.load(parts, "screening")
-    model.save_forest(folder / model.SCREEN, Boosting(seed, omit, 1).screen(found))
+    model.save_arrays(folder / model.SCREEN, Boosting(seed, 1).screen(found))
     return {"rows_in": len(found.labels)}
 
 
@@ -56,7 +59,6 @@ def write_model(
     seed: int,
     learning_rate: float,
     trees: int,
-    omit: Sequence[str],
     threads: int,
     monitor: Monitor,
 ) -> Counts:
@@ -65,18 +67,20 @@ def write_model(
     train, validation = _filled(groundwork.train), _filled(groundwork.validation)
     listed = examples.load(train, "shortlists")
     folds = groundwork.row_folds(listed)
-    boosting = Boosting(seed, omit, threads)
+    boosting = Boosting(seed, threads)
     trees, scores = boosting.trial(listed, folds, learning_rate, trees, monitor)
     forest = boosting.ranking(listed, learning_rate, trees)
-    scored = [(listed, scores)]
+    network, network_scores = fit_network(listed.rows, listed.labels, listed.weights, folds, seed)
+    scored = [(listed, {"trees": scores, "network": network_scores})]
     if validation:
         held = examples.load(validation, "shortlists")
-        scored.append((held, forest.score(held.rows)))
+        scored.append((held, fusion.scores(forest, network, held.rows)))
     weights = _fuse(scored, _filled(groundwork.evidence)) if tagger else _calibrate(scored)
     proposals = examples.load([*train, *validation], "absent")
     absent_weights = logistic.fit(absent.PRIOR, proposals.columns(), proposals.labels)
     model.Description(listed.names.tolist(), weights, absent_weights, windows).save(folder)
-    model.save_forest(folder / model.TREES, forest)
+    model.save_arrays(folder / model.TREES, forest)
+    model.save_arrays(folder / model.NETWORK, network)
     shutil.copy(groundwork.screen.path(model.SCREEN), folder)
     hidden = shutil.ignore_patterns(".*")
     shutil.copytree(groundwork.knowledge.path(), folder / model.KNOWLEDGE, ignore=hidden)
@@ -96,10 +100,16 @@ def _filled(parts: Sequence[Output]) -> list[Output]:
     return [part for part in parts if part.counts["rows_out"]]
 
 
+def _joined(scored: Scored) -> Features:
+    return {name: np.concatenate([scores[name] for _, scores in scored]) for name in scored[0][1]}
+
+
 def _calibrate(scored: Scored) -> logistic.Weights:
-    scores = np.concatenate([values for _, values in scored])
+    """Validation papers alone if there are enough: only they meet the final trees and counts."""
+    if len(scored[-1][0].sizes) >= _ENOUGH_VALIDATION:
+        scored = scored[-1:]
     labels = np.concatenate([found.labels for found, _ in scored])
-    return logistic.fit(fusion.ALONE, {"trees": scores}, labels)
+    return logistic.fit(fusion.ALONE, _joined(scored), labels)
 
 
 def _fuse(scored: Scored, parts: Sequence[Output]) -> logistic.Weights:
@@ -110,15 +120,12 @@ def _fuse(scored: Scored, parts: Sequence[Output]) -> logistic.Weights:
         )
         return fusion.WITH_TAGGER
     evidence = examples.load(parts, "evidence")
-    by_paper = {
-        paper: own
-        for found, values in scored
-        for paper, own in zip(found.identities.tolist(), found.by_paper(values), strict=True)
-    }
-    scores = np.concatenate([by_paper[paper] for paper in evidence.identities.tolist()])
-    return logistic.fit(
-        fusion.WITH_TAGGER, {"trees": scores, **evidence.columns()}, evidence.labels
-    )
+    papers = np.concatenate([found.identities for found, _ in scored]).tolist()
+    sizes = np.concatenate([found.sizes for found, _ in scored])
+    rows_of = dict(zip(papers, np.split(np.arange(sizes.sum()), sizes.cumsum()), strict=False))
+    rows = np.concatenate([rows_of[paper] for paper in evidence.identities.tolist()])
+    columns = {name: scores[rows] for name, scores in _joined(scored).items()}
+    return logistic.fit(fusion.WITH_TAGGER, columns | evidence.columns(), evidence.labels)
 
 
 def _recall(parts: Sequence[Output]) -> Counts:

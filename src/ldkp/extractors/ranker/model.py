@@ -4,24 +4,29 @@ import json
 import zipfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from ldkp.errors import LdkpError, check_format
 from ldkp.extractors.ranker.forest import Forest
 from ldkp.extractors.ranker.logistic import Weights
+from ldkp.extractors.ranker.network import Network
+
+Scorer = TypeVar("Scorer", Forest, Network)
 
 # The trees know features by their place, so a change to the features changes the format.
 FORMAT = 1
 DESCRIPTION = "ranker.json"
-KNOWLEDGE, TAGGER, SCREEN, TREES = "knowledge", "tagger", "screen.npz", "trees.npz"
+KNOWLEDGE, TAGGER = "knowledge", "tagger"
+SCREEN, TREES, NETWORK = "screen.npz", "trees.npz", "network.npz"
 DAMAGED = (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile)
 
 
 @dataclass(frozen=True)
 class Description:
     features: list[str]
-    # From the trees' score and the tagger's evidence to a probability.
+    # From the two scores and the tagger's evidence to a probability.
     fusion: Weights
     absent: Weights
     # How many windows the tagger reads, if there is one.
@@ -38,13 +43,13 @@ class Description:
         return cls(**described)
 
 
-def save_forest(path: Path, forest: Forest) -> None:
-    np.savez(path, **asdict(forest))
+def save_arrays(path: Path, scorer: Forest | Network) -> None:
+    np.savez(path, **asdict(scorer))
 
 
-def load_forest(path: Path) -> Forest:
-    with np.load(path) as arrays:
-        return Forest(**arrays)
+def load_arrays(path: Path, kind: type[Scorer]) -> Scorer:
+    with path.open("rb") as file, np.load(file) as arrays:
+        return kind(**arrays)
 
 
 def damaged(folder: Path, error: Exception) -> LdkpError:

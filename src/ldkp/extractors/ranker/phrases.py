@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import count
 
 import numpy as np
 
@@ -32,11 +33,17 @@ class Text(Analysis):
 
     def among(self, words: frozenset[str]) -> Mask:
         """The tokens that are one of these lower-case words."""
-        return np.fromiter(map(words.__contains__, self.words.strings), bool)[self.words.ids]
+        wanted = np.zeros(len(self._numbers), bool)
+        wanted[[self._numbers[word] for word in words if word in self._numbers]] = True
+        return wanted[self.words.ids]
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return dict(zip(self.words.strings, count()))
 
     @cached_property
     def stems(self) -> Vocabulary:
-        return self.words.merged([_scoring_stem(word) for word in self.words.strings])
+        return self.words.merged(list(map(_scoring_stem, self.words.strings)))
 
     @cached_property
     def slashes(self) -> Mask:
@@ -55,7 +62,7 @@ class Text(Analysis):
     @cached_property
     def word_hashes(self) -> Hashes:
         """The hash of each of `words.strings`, unstemmed."""
-        return np.fromiter((stem_hash(word)[0] for word in self.words.strings), np.uint64)
+        return np.fromiter((pair[0] for pair in map(stem_hash, self.words.strings)), np.uint64)
 
     @cached_property
     def content(self) -> Mask:
@@ -76,6 +83,7 @@ class Text(Analysis):
         return np.roll(~self.content | self.opens_sentence, -1)
 
 
+@lru_cache(maxsize=1 << 17)
 def _scoring_stem(word: str) -> str:
     stem = tokens.token_stem(word)
     return stem if stem.isalnum() or stem != word else phrase_key(word).replace(" ", "-") or word

@@ -8,6 +8,8 @@ from ldkp.documents import Keyphrase
 from ldkp.extractors.ranker.features.phrases import Phrases
 from ldkp.text.words import WORD
 
+_SPELLINGS_COUNTED = 20
+
 
 def keyphrases(phrases: Phrases, chosen: list[int], scores: list[float]) -> list[Keyphrase]:
     text, zones = phrases.paper.text, phrases.paper.zones
@@ -29,9 +31,6 @@ def keyphrases(phrases: Phrases, chosen: list[int], scores: list[float]) -> list
             spellings[spelling] += weights[place]
         found.append(Keyphrase(spellings.most_common(1)[0][0], score, offsets))
     return found
-
-
-_SPELLINGS_COUNTED = 20
 
 
 def _uncapitalised(spelling: str, forms: set[str], every_word: bool) -> str:

@@ -9,8 +9,9 @@ from ldkp.corpus.overlap import Fingerprints
 from ldkp.extractors.models import TRAINED, Model
 from ldkp.extractors.ranker import examples
 from ldkp.extractors.ranker.examples import identity
+from ldkp.extractors.ranker.forest import Forest
 from ldkp.extractors.ranker.fusion import tagger_features
-from ldkp.extractors.ranker.model import SCREEN, load_forest
+from ldkp.extractors.ranker.model import SCREEN, load_arrays
 from ldkp.extractors.ranker.selection import Portion, Selection
 from ldkp.extractors.ranker.shortlist import Shortlist
 from ldkp.neural.spans import Tagging
@@ -48,7 +49,7 @@ def _tag(folder: Path, papers: Portion, tagger: Model, windows: int, device: str
 def write_evidence(
     folder: Path, papers: Portion, knowledge: Output, screen: Output, tags: Output
 ) -> Counts:
-    forest = load_forest(screen.path(SCREEN))
+    forest = load_arrays(screen.path(SCREEN), Forest)
     found = []
     with np.load(tags.path(_PROBABILITIES)) as tagged:
         for salient in examples.read(papers, knowledge):

@@ -88,7 +88,7 @@ def plan(data: TrainingData, settings: Settings, workspace: Workspace) -> Stage:
         "tagger": tagger,
         "windows": own.windows if tagger else None,
         "seed": settings.seed,
-        **own.model_dump(include={"learning_rate", "trees", "omit"}),
+        **own.model_dump(include={"learning_rate", "trees"}),
     }
     return Stage("ranker", 1, fitting.write_model, inputs, {"threads": workspace.workers})
 
@@ -104,7 +104,7 @@ def _screens(
     stages = []
     for left_out in knowledge:
         others = [part for (fold, _), part in zip(parts, rows, strict=True) if fold != left_out]
-        chosen = {"parts": others, "seed": settings.seed, "omit": settings.ranker.omit}
+        chosen = {"parts": others, "seed": settings.seed}
         stages.append(Stage("ranker-screen", 1, fitting.write_screen, chosen))
     return dict(zip(knowledge, workspace.run_shards(stages), strict=True))
 

@@ -1,13 +1,14 @@
 """Features that set a shortlisted phrase against the others, by their screening scores."""
 
-import re
+from collections import Counter
 
 import numpy as np
 
+from ldkp.analysis import tokens
 from ldkp.analysis.arrays import Floats
 from ldkp.extractors.ranker.features.phrases import Features, Phrases, grouped
+from ldkp.text.words import WORD
 
-_PIECE = re.compile(r"[^\W_]+")
 _LOWEST = -12.0
 
 
@@ -89,27 +90,23 @@ def _company(phrases: Phrases, chances: Floats, related: np.ndarray) -> Features
 def _acronyms(phrases: Phrases, scores: Floats) -> Features:
     """An acronym and the phrase whose initials it is lend each other their weight."""
     text, counts = phrases.paper.text, phrases.candidates.counts
-    forms = text.forms
-    uses = np.bincount(forms.ids).tolist()
-    acronyms: dict[str, int] = {}
-    for form, count in zip(forms.strings, uses, strict=True):
-        if (
-            form[:2].isupper()
-            and (letters := form.removesuffix("s")).isupper()
-            and len(letters) > 1
-        ):
-            acronyms[letters] = acronyms.get(letters, 0) + count
+    capitalised = text.forms.ids[text.has(tokens.CAPITALISED)]
+    acronyms: Counter[str] = Counter()
+    for form, uses in Counter(capitalised.tolist()).items():
+        letters = text.forms.strings[form].removesuffix("s")
+        if letters[:2].isupper() and letters.isupper() and len(letters) > 1:
+            acronyms[letters] += uses
     written = [phrases.candidates.phrase(index) for index in range(len(phrases))]
     rows = {phrase.removesuffix("s"): row for row, phrase in enumerate(written)}
     short_uses, long_uses = np.zeros((2, len(phrases)))
     partner = np.full(len(phrases), _LOWEST)
     for row, phrase in enumerate(written):
-        initials = "".join(piece[0] for piece in _PIECE.findall(phrase)).upper()
-        short_uses[row] = acronyms.get(initials, 0)
+        initials = "".join(piece[0] for piece in WORD.findall(phrase)).upper()
+        short_uses[row] = acronyms[initials]
         if short_uses[row] and (other := rows.get(initials)) is not None:
             partner[row], partner[other] = scores[other], max(partner[other], scores[row])
             long_uses[other] += counts[row]
-    bracket = np.roll(text.among(frozenset("(")), -1) & np.roll(text.has(32), -2)
+    bracket = np.roll(text.among(frozenset("(")), -1) & np.roll(text.has(tokens.ALL_CAPITALS), -2)
     return grouped("acronyms", {
         "defined": phrases.total(bracket[phrases.lasts]) * (short_uses > 0),
         "before_acronym": phrases.total(bracket[phrases.lasts]),
