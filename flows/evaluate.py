@@ -19,7 +19,7 @@ def evaluate_flow(
     """Score predictions, log a run for each method, and write the tables and the report.
 
     Args:
-        predicted: What predict runs returned. Empty for the baselines on the sample.
+        predicted: The artifact `predicted` of a predict run. Empty for the baselines on the sample.
         out: A folder or URL to copy the tables and the report to.
     """
     with flow_context("report", "evaluate", profile, settings, sample=not predicted) as context:

@@ -44,7 +44,7 @@ def pipeline_flow(
     name = _name(papers, corpus)
     with flow_context("pipeline", name, profile, settings, sample=sample) as context:
         chosen, shared = context.settings, context.passed_on()
-        check_pipeline_inputs(papers, keyphrases, corpus, chosen)
+        check_pipeline_inputs(papers, keyphrases, corpus, chosen, size)
         check_destination(out, REPORT_FILE)
         methods = check_methods(methods or default_methods(chosen, context.profile), chosen)
         label = short_name([corpus] if corpus else papers)

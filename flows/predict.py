@@ -1,3 +1,5 @@
+import json
+import textwrap
 from typing import Any
 
 from ldkp.extractors.models import open_model
@@ -5,10 +7,12 @@ from ldkp.settings.form import SettingsForm
 from ldkp.tasks.checks import ProfileChoice
 from ldkp.tasks.context import flow_context
 from ldkp.tasks.defining import UNTOUCHED, ldkp_flow
-from ldkp.tasks.handover import hand_back
+from ldkp.tasks.display import show_markdown
+from ldkp.tasks.handover import hand_back, sender
 from ldkp.tasks.inputs import is_sample, read_corpus, short_name
 from ldkp.tasks.lineup import NOT_CLASSICAL, MethodName, check_methods, default_methods
 from ldkp.tasks.predicting import predict_all
+from ldkp.tasks.separation import read_papers
 
 
 def _name(methods: list[str], models: list[str], **_: Any) -> str:
@@ -48,7 +52,14 @@ def predict_flow(
         if not methods and not models:
             methods = default_methods(chosen, context.profile, bool(train), NOT_CLASSICAL)
         methods = check_methods(methods, chosen, bool(train))
-        papers = read_corpus([corpus], "test", chosen, workspace)
-        training = read_corpus(train, "train", chosen, workspace) if train else None
-        predicted = predict_all(context, papers, methods, given, training)
-        return hand_back([entry.model_dump() for entry in predicted])
+        if context.parent or sender() is not None:
+            papers = read_corpus([corpus], "test", chosen, workspace)
+            training = read_corpus(train, "train", chosen, workspace) if train else None
+        else:
+            # No flow above this one has kept the test papers apart.
+            read = read_papers(context, [corpus], train, [], given, methods)
+            papers, training = read.tests[0], read.train
+        rows = [row.model_dump() for row in predict_all(context, papers, methods, given, training)]
+        listing = textwrap.indent(json.dumps(rows, indent=1), "    ")
+        show_markdown("predicted", "For the evaluate flow", listing, context.flow_run)
+    return hand_back(rows)

@@ -10,7 +10,7 @@ from ldkp.extractors.methods import is_neural
 from ldkp.extractors.models import Model
 from ldkp.flows.predict import predict_flow
 from ldkp.flows.train import train_flow
-from ldkp.tasks.contest import Predicted, method_label, model_labels
+from ldkp.tasks.contest import Predicted, method_labels, model_labels
 from ldkp.tasks.context import FlowContext
 from ldkp.tasks.dispatch import Dispatcher
 from ldkp.tasks.lineup import needs_training
@@ -25,7 +25,7 @@ def race(
 
     In a deployed run the encoders work on the `gpu` pool, while the baselines go on here.
     """
-    labels = [*map(method_label, methods)]
+    labels = method_labels(methods)
     labels += model_labels(models, labels)
     listed: list[str | Model] = [*methods, *models]
     entrants = dict(zip(labels, listed, strict=True))

@@ -48,4 +48,5 @@ def train_flow(
         if stage is None:
             raise LdkpError(f"under these settings {method} has nothing to learn")
         model = train_and_log(context, stage, data)
-        return hand_back(export(model.output, out, CARD) if out else model.output.location)
+        location = export(model.output, out, CARD) if out else model.output.location
+    return hand_back(location)

@@ -1,6 +1,7 @@
 """Checks that need no server, so that a command can make them before it starts one."""
 
 import logging
+import os
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
 from typing import Any, Literal
@@ -43,7 +44,7 @@ def resolve_settings(
     profile: ProfileChoice, overrides: Mapping[str, Any]
 ) -> tuple[dict[str, Any], Settings]:
     """The overrides with locations made absolute, and the settings that they give."""
-    check_urls(overrides.values())
+    check_urls([*overrides.values(), os.environ.get("LDKP_STORE")])
     overrides = dict(overrides)
     for key in ("store", "tagger"):
         if overrides.get(key):
@@ -62,15 +63,18 @@ def check_urls(values: Iterable[Any]) -> None:
         if isinstance(value, list):
             check_urls(value)
         elif isinstance(value, str) and is_url(value):
-            _check_url(value)
+            for link in filter(is_url, value.split("::")):
+                _check_url(link)
 
 
 def _check_url(location: str) -> None:
     parts = urlsplit(location)
-    if parts.password or "=" in parts.query:
+    token = parts.username and parts.scheme in ("http", "https")
+    if parts.password or token or "=" in parts.query:
         raise LdkpError(
             f"{without_credentials(location)}: this URL carries a password or a token, which "
-            "would be stored with the run. Give credentials in the environment instead."
+            "would be stored with the run. Give credentials in their own environment variables, such "
+            "as AWS_ACCESS_KEY_ID, or in fsspec's configuration."
         )
     try:
         if parts.scheme != "tcp":

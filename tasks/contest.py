@@ -32,8 +32,12 @@ class Comparison(BaseModel):
     mlflow: str | None
 
 
-def method_label(method: str) -> str:
-    return method if method in METHODS else find_method(method).title
+def method_labels(methods: Sequence[str]) -> list[str]:
+    """Each method's name. A user's own goes by its class, unless another has that name too."""
+    short = [method if method in METHODS else find_method(method).title for method in methods]
+    return [
+        name if short.count(name) == 1 else full for name, full in zip(short, methods, strict=True)
+    ]
 
 
 def model_labels(models: Sequence[Model], taken: Sequence[str] = ()) -> list[str]:

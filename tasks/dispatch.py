@@ -87,27 +87,29 @@ class Dispatcher:
         return cast(FlowRun, started)
 
     def _watch(self, client: SyncPrefectClient, id: UUID) -> FlowRun:
-        sign, seen, reminded = None, time.monotonic(), float("-inf")
+        patience, sign, warned = self._patience, None, False
+        seen = reminded = time.monotonic()
         while not self._stopped.wait(POLL_SECONDS):
             child, now = client.read_flow_run(id), time.monotonic()
             state = cast(State[Any], child.state)
             if state.is_final():
                 return child
             latest = (state.type, child.labels.get(HEARTBEAT))
-            # A run may queue, or pull its image, for as long as the pool has a worker.
-            waiting = state.is_scheduled() or state.is_pending()
-            if latest != sign or (waiting and _has_worker(client, child)):
+            manned = not state.is_scheduled() or _has_worker(client, child)
+            # A run may queue for as long as the pool has a worker.
+            if latest != sign or (state.is_scheduled() and manned):
                 sign, seen = latest, now
-            elif not waiting and now - seen > self._patience.silence_seconds:
+            # A pending run may be pulling its image.
+            starting = state.is_scheduled() or state.is_pending()
+            if now - seen > (patience.wait_seconds if starting else patience.silence_seconds):
+                if not manned:
+                    raise LdkpError(_no_worker(child))
                 end = Cancelled if state.is_cancelling() else Crashed
                 client.set_flow_run_state(id, end(message="it fell silent"), force=True)
-            elif waiting:
-                advice = _no_worker(child)
-                if now - seen > self._patience.wait_seconds:
-                    raise LdkpError(advice)
-                if now - reminded > REMINDER_SECONDS:
-                    log.warning(f"{advice} Waiting up to {self._patience.wait_seconds} s.")
-                    reminded = now
+            if starting and now - reminded > (REMINDER_SECONDS if manned or warned else 0):
+                queued = f"{child.name} is waiting for the {child.work_pool_name} pool."
+                log.warning(queued if manned else _no_worker(child))
+                reminded, warned = now, warned or not manned
         raise CancelledRun("the run that sent this work has ended")
 
 

@@ -51,7 +51,7 @@ def heartbeat() -> Iterator[None]:
 
 
 def hand_back(result: T) -> T:
-    """Return a flow's JSON result, to its sender too if it has one."""
+    """Return a flow's JSON result, to its sender too if it has one. Call it after the heartbeat."""
     if sender() is not None:
         labels: dict[str, Any] = {RESULT: json.dumps(result)}
         with get_client(sync_client=True) as client:

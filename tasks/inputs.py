@@ -10,6 +10,7 @@ from ldkp.corpus.prepared import Corpus
 from ldkp.errors import LdkpError
 from ldkp.readers.corpora import find_corpus, splits_of
 from ldkp.settings.root import Settings
+from ldkp.stages.sources import absolute
 from ldkp.stages.stage import Counts, Stage
 from ldkp.stages.workspace import Workspace
 
@@ -33,10 +34,10 @@ def short_name(locations: Sequence[str]) -> str:
 
 def _stem(location: str) -> str:
     """`papers` for data/papers.jsonl.gz, and `ldkp3k-small` for ldkp3k/small."""
-    path = PurePosixPath(location)
+    path = PurePosixPath(absolute(location) if location.endswith(".") else location)
     if path.name in (*get_args(Size), *SPLITS) and path.parent.name:
         return f"{_stem(str(path.parent))}-{path.name}"
-    return path.name.split(".")[0]
+    return path.name.lstrip(".*").split(".")[0] or path.parent.name or "papers"
 
 
 def sample_files(workspace: Workspace) -> tuple[list[str], list[str]]:
@@ -83,14 +84,21 @@ def read_corpus(
 
 
 def check_pipeline_inputs(
-    papers: Sequence[str], keyphrases: Sequence[str], corpus: str | None, settings: Settings
+    papers: Sequence[str],
+    keyphrases: Sequence[str],
+    corpus: str | None,
+    settings: Settings,
+    size: str | None = None,
 ) -> None:
     if corpus and (papers or keyphrases):
         raise LdkpError("give either a corpus, or papers and keyphrases to build one from")
     if bool(papers) != bool(keyphrases):
         raise LdkpError("building a corpus needs both papers and keyphrases")
     if corpus:
-        check_corpora([corpus], "train" if offering([corpus], "train") else "test", settings)
+        splits = offered_splits(corpus)
+        if size not in (None, "auto") and not splits:
+            raise LdkpError(f"{corpus} has no sizes. `--set limit.train=N` takes fewer papers.")
+        check_corpora([corpus], "train" if "train" in splits else "test", settings)
     elif papers:
         from ldkp.corpus.building import check_inputs
 

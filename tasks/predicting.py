@@ -16,7 +16,7 @@ from ldkp.stages.outputs import Output, open_output
 from ldkp.stages.sources import find_sources
 from ldkp.stages.stage import Counts, Stage
 from ldkp.stages.workspace import Workspace
-from ldkp.tasks.contest import Predicted, method_label, model_labels
+from ldkp.tasks.contest import Predicted, method_labels, model_labels
 from ldkp.tasks.context import FlowContext
 
 log = logging.getLogger(__name__)
@@ -33,8 +33,8 @@ def predict_all(
 ) -> list[Predicted]:
     """The predictions of each method, and then of each model. Scoring has no use for offsets."""
     contestants = {
-        method_label(method): Contestant(method, _fit(context, method, train or corpus))
-        for method in methods
+        label: Contestant(method, _fit(context, method, train or corpus))
+        for label, method in zip(method_labels(methods), methods, strict=True)
     }
     counted = [label for label, contestant in contestants.items() if contestant.model]
     if counted and not train:

@@ -34,7 +34,8 @@ def close_orphans(tracker: Tracker) -> None:
                 elif over:
                     prefect.set_flow_run_state(flow_run.id, Crashed(message=_KILLED), force=True)
             if over:
-                tracker.call(tracker.client.set_terminated, run.info.run_id, "KILLED")
+                # It may have ended by itself since the search.
+                close_runs_of(tracker, UUID(tags[FLOW_RUN]))
 
 
 def close_runs_of(tracker: Tracker, flow_run: UUID) -> None:

@@ -49,8 +49,11 @@ class Tracker:
         except MlflowException as error:
             if error.get_http_status_code() < 500:
                 raise
-            log.warning("MLflow does not answer. Work goes on, and the next run will log it.")
-            self.lost_at, self.lost_anything = time.monotonic(), True
+            # Failing to connect is an OSError. Any other fault costs only this one call.
+            lost = isinstance(error.__context__, OSError)
+            fault = "does not answer" if lost else f"failed in {action.__name__}"
+            log.warning(f"MLflow {fault}. Work goes on, and the next run will log it.")
+            self.lost_at, self.lost_anything = time.monotonic() if lost else None, True
             return None
         self.lost_at = None
         return result
@@ -131,6 +134,9 @@ class Run:
             status = "FAILED"
             raise
         finally:
+            if self.id:
+                # Always worth a try: the run would otherwise stay open.
+                self.tracker.lost_at = None
             self.call(self.tracker.client.set_terminated, status)
 
     @contextmanager

@@ -14,6 +14,8 @@ from ldkp.cli.main import COMMANDS, main
         ("run --papers nowhere --keyphrases papers.jsonl", "nowhere: no such file"),
         ("run --papers papers.jsonl", "needs both"),
         ("run --corpus papers.jsonl --papers papers.jsonl", "either a corpus"),
+        ("run --corpus papers.jsonl --size small", "has no sizes"),
+        ("run --corpus simplecache::https://hunter2@127.0.0.1/a.jsonl", "token"),
         ("run --set sed=1", "Did you mean seed"),
         ("run --config nowhere.yaml", "nowhere.yaml"),
         ("run --method yaek", "unknown method"),

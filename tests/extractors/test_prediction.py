@@ -51,6 +51,11 @@ def test_a_method_that_fails_on_every_paper_ends_the_run(run):
         run(fails=True)
 
 
+def test_running_out_of_memory_is_not_stored_as_a_papers_failure(run):
+    with pytest.raises(MemoryError):
+        run(fails="bytearray(1 << 60)")
+
+
 @pytest.mark.parametrize("papers", [3, 4, 41])
 def test_random_splits_are_whole_apart_and_never_empty(workspace, write_papers, papers):
     corpus = prepare([write_papers("all", range(papers))], workspace)

@@ -6,8 +6,10 @@ import pytest
 from ldkp.errors import LdkpError
 from ldkp.flows.batch import batch_flow
 from ldkp.flows.benchmark import benchmark_flow
+from ldkp.flows.predict import predict_flow
 from ldkp.flows.sweep import sweep_flow
 from ldkp.flows.train import train_flow
+from ldkp.tasks.contest import method_labels
 
 
 def test_training_loses_the_test_papers_unless_told_to_keep_them(form, family, write_papers):
@@ -82,3 +84,18 @@ def test_a_batch_passes_over_an_unreadable_file_and_reads_only_new_pieces(
     assert [(row["id"], len(row["keyphrases"])) for row in run("abc")] == [(n, 2) for n in "abc"]
     assert [row["id"] for row in run("d")] == list("abcd")
     assert len(list((tmp_path / "store/read-piece").glob("*/shards.json"))) == 3
+
+
+def test_predict_alone_leaves_out_papers_that_its_model_has_seen(form, write_papers):
+    model = train_flow("tfidf", [write_papers("a", range(3, 12))], settings=form())
+    [row] = predict_flow(write_papers("test", range(5)), models=[model], settings=form())
+    assert len(Path(row["predictions"], "predictions.jsonl").read_text().splitlines()) == 3
+
+
+def test_two_extractors_with_one_class_name_keep_a_row_each():
+    assert method_labels(["a.py:Mine", "b.py:Mine", "c.py:Own", "yake"]) == [
+        "a.py:Mine",
+        "b.py:Mine",
+        "Own",
+        "yake",
+    ]

@@ -28,6 +28,16 @@ def test_a_new_export_replaces_the_old_one_and_keeps_the_users_files(workspace, 
     assert open_output(str(out)).fingerprint == second.fingerprint
 
 
+def test_a_file_that_the_user_edited_is_kept_beside_the_new_one(workspace, tmp_path):
+    out = tmp_path / "out"
+    for edit in ("first", "second"):
+        export(written(workspace, card="1", other="2"), str(out), "card")
+        (out / "card").write_text(edit)
+    export(written(workspace, card="1", other="3"), str(out), "card")
+    found = {path.name: path.read_text() for path in out.glob("[!.]*")}
+    assert found == {"card": "1", "other": "3", "card.edited": "first", "card.edited1": "second"}
+
+
 def test_a_folder_that_ldkp_did_not_make_is_refused(workspace, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out/card").write_text("mine")

@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
     inputs = {name: getattr(arguments, name) for name in ("papers", "keyphrases", "corpus")}
     named = [*arguments.papers, *arguments.keyphrases, *filter(None, [arguments.corpus])]
     launch = Launch.of(arguments, sample=is_sample(*named))
-    check_pipeline_inputs(**inputs, settings=launch.settings)
+    check_pipeline_inputs(**inputs, settings=launch.settings, size=arguments.size)
     check_destination(arguments.out, REPORT_FILE)
     methods = arguments.method or default_methods(launch.settings, launch.profile)
     methods = check_methods(methods, launch.settings)

@@ -1,17 +1,22 @@
 """Copying an output to the folder that a user names, without harming what is theirs."""
 
 import json
+import logging
 import os
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from fsspec.core import url_to_fs
 
 from ldkp.errors import LdkpError
 from ldkp.home import cache_folder
-from ldkp.stages.outputs import MANIFEST, Output, is_intact, read_manifest
+from ldkp.stages.outputs import MANIFEST, Output, differing_files, is_intact, read_manifest
 from ldkp.stages.sources import absolute, is_url
 from ldkp.stages.stage import digest
+
+log = logging.getLogger(__name__)
 
 # Holds an export's files until all have arrived, and marks the folder as ldkp's meanwhile.
 INCOMING = ".ldkp-incoming"
@@ -43,13 +48,14 @@ def export(output: Output, location: str, signature: str) -> str:
         earlier = read_manifest(location)
         current = earlier and earlier["fingerprint"] == output.fingerprint
         if not (earlier and current and is_intact(location, earlier)):
-            _replace(output.path(), location, set(earlier["files"] if earlier else ()))
+            _replace(output.path(), location, earlier or {"files": {}})
     return location
 
 
-def _replace(folder: Path, location: str, earlier: set[str]) -> None:
+def _replace(folder: Path, location: str, earlier: dict[str, Any]) -> None:
     files, root = url_to_fs(location)
-    names = [*json.loads((folder / MANIFEST).read_bytes())["files"], MANIFEST]
+    manifest = json.loads((folder / MANIFEST).read_bytes())
+    names = [*manifest["files"], MANIFEST]
     incoming = f"{root}/{INCOMING}"
     files.makedirs(incoming, exist_ok=True)
     for number, name in enumerate(names):
@@ -58,7 +64,8 @@ def _replace(folder: Path, location: str, earlier: set[str]) -> None:
             # With the manifest's times, checking the copy later needs no reading.
             written = (folder / name).stat()
             os.utime(f"{incoming}/{number}", ns=(written.st_atime_ns, written.st_mtime_ns))
-    for name in earlier.difference(names):
+    _keep_edits(location, earlier, manifest)
+    for name in set(earlier["files"]).difference(names):
         if files.exists(f"{root}/{name}"):
             files.rm_file(f"{root}/{name}")
     for number, name in enumerate(names):
@@ -66,3 +73,17 @@ def _replace(folder: Path, location: str, earlier: set[str]) -> None:
         files.mv(f"{incoming}/{number}", f"{root}/{name}")
     if files.exists(incoming):
         files.rm(incoming, recursive=True)
+
+
+def _keep_edits(location: str, *manifests: dict[str, Any]) -> None:
+    """Set aside each file that is about to go and is neither the old export's nor the new one's."""
+    files, root = url_to_fs(location)
+    names = {name for manifest in manifests for name in manifest["files"]}
+    for manifest in manifests:
+        names -= set(manifest["files"]) - differing_files(location, manifest)
+    for path in (f"{root}/{name}" for name in sorted(names)):
+        if files.exists(path):
+            copies = (f"{path}.edited{number or ''}" for number in count())
+            kept = next(copy for copy in copies if not files.exists(copy))
+            files.mv(path, kept)
+            log.info(f"Your edited {Path(path).name} is kept as {kept}")

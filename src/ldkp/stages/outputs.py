@@ -82,18 +82,23 @@ def read_manifest(location: str) -> dict[str, Any] | None:
 
 
 def is_intact(location: str, manifest: dict[str, Any]) -> bool:
-    """Whether every file is still as the manifest describes it."""
+    return not differing_files(location, manifest)
+
+
+def differing_files(location: str, manifest: dict[str, Any]) -> set[str]:
+    """The manifest's files that are missing, or no longer as it describes them."""
     files, root = url_to_fs(location)
     files.invalidate_cache()
     found = files.find(root, detail=True)
-    for name, written in manifest["files"].items():
+
+    def differs(name: str, written: dict[str, Any]) -> bool:
         info = found.get(f"{root}/{name}")
         if info is None or info["size"] != written["size"]:
-            return False
+            return True
         touched = not is_url(location) and info["mtime"] != written["mtime"]
-        if touched and _sha256(Path(root, name)) != written["sha256"]:
-            return False
-    return True
+        return touched and _sha256(Path(root, name)) != written["sha256"]
+
+    return {name for name, written in manifest["files"].items() if differs(name, written)}
 
 
 def as_output(location: str, manifest: dict[str, Any], reused: bool) -> Output:

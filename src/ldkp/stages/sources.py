@@ -62,5 +62,5 @@ def find_sources(locations: Iterable[str]) -> list[Source]:
 
 
 def _stamp(info: dict[str, Any]) -> str:
-    keys = ("ETag", "etag", "mtime", "last_modified", "created")
+    keys = ("ETag", "etag", "mtime", "last_modified", "Last-Modified", "created")
     return str(next((info[key] for key in keys if info.get(key)), ""))
