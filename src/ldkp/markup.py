@@ -42,6 +42,11 @@ def spreadsheet(text: str) -> str:
     return "'" + text if formula else text
 
 
+def from_spreadsheet(cell: str) -> str:
+    """The text that `spreadsheet` made a cell of."""
+    return cell[1:] if spreadsheet(cell[1:]) == cell else cell
+
+
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> str:
     """A table of cells that are already Markdown. The first `left` columns are text."""
     rule = ["---" if column < left else "---:" for column in range(len(header))]

@@ -33,6 +33,12 @@ def test_predictions_survive_a_file(source, written):
         '{"id": "1", "keyphrases": [{"phrase": "a b"}, {"Phrase": "c", "Score": "2"}]}',
         "id;keyphrases\n1;a b, c\n",
         "id,rank,phrase\n1,2,c\n1,1,a b\n",
+        "id,keyword\n1,a b\n1,c\n",
+        "id,keyphrase\n1,a b; c\n",
+        "id,keyphrases,predictions\n1,the; references,a b; c\n",
+        '{"id": 1, "keywords": ["references"], "Predicted Keywords": ["a b", "c"]}',
+        "id;keyphrases\n1;[('a b', np.float64(0.1)), ('c', np.float32(2e-3))]\n",
+        'id;keyphrases\n1;c("a b", "c")\n',
     ],
 )
 def test_anyones_file_stands_by_its_whole_list(source, content):
@@ -50,8 +56,16 @@ def test_anyones_file_stands_by_its_whole_list(source, content):
         ({"id": "1", "keyphrases": [{"score": 1}]}, "have `phrase`"),
         ({"id": "1", "keyphrases": [], "chosen": -1}, "whole number"),
         ({"id": "1", "keyphrases": [], "format": 2}, "Upgrade ldkp"),
+        ({"id": "1", "keyphrases": ["a"], "keywords": ["b"]}, "Keep one of them"),
+        ({"id": "1", "keyphrases": "[('a', 0.5), ('b', 0."}, "cut short"),
+        ({"id": "1", "keyphrases": [{"phrase": "a", "offsets": [[0, 1e999]]}]}, "have `phrase`"),
     ],
 )
 def test_a_bad_row_is_named(source, row, message):
     with pytest.raises(LdkpError, match=message):
         list(read_predictions(source("a.jsonl", [row])))
+
+
+def test_the_references_never_stand_in_for_an_empty_prediction(source):
+    table = source("a.csv", "id,keyphrases,predictions\n1,moss,\n2,moss,NA\n")
+    assert [prediction.keyphrases for prediction in read_predictions(table)] == [(), ()]

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ldkp.readers.json_rows import parse_json
+from ldkp.readers.row import MISSING
 
 # In order of precedence. Phrases hold commas far more often than any of the others.
 _SEPARATORS = (";", "；", "|", "\n", "\t", "·", "•", "、", "，", ",")
@@ -21,6 +22,9 @@ _LOCANTS = re.compile(
     r"|(?<![\w.-])\d{1,3}(?:,\d{3}){1,4}\b"
 )
 _BRACKETED = re.compile(r"\([^()]{0,40}\)|\[[^\[\]]{0,40}\]")
+# A tuple or a set as Python prints it, or a vector as R does.
+_OTHER_LIST = re.compile(r"""(?:c?\(|\{)(['"].*['"],?)[)}]""", re.S)
+_NUMPY_SCALAR = re.compile(r"np\.(?:float\d+|str_)\(([^()]*)\)")
 
 
 def separator_of(cells: Iterable[Any]) -> str | None:
@@ -53,6 +57,10 @@ def as_list(cell: Any, separator: str | None = None) -> list[Any]:
     if not isinstance(cell, str):
         return list(cell) if isinstance(cell, list | tuple) else [cell]
     cell = cell.strip()
+    if cell in MISSING:
+        return []
+    if other := _OTHER_LIST.fullmatch(cell):
+        cell = f"[{other[1]}]"
     if cell.startswith("[") and cell.endswith("]"):
         if (items := _saved_list(cell)) is not None:
             return items
@@ -65,7 +73,7 @@ def as_list(cell: Any, separator: str | None = None) -> list[Any]:
 def _saved_list(cell: str) -> list[Any] | None:
     """A list as JSON, Python or NumPy prints it."""
     # Python would join NumPy's `['a' 'b']` into one string.
-    as_python = re.sub(r"""(?<=['"])\s+(?=['"])""", ", ", cell)
+    as_python = re.sub(r"""(?<=['"])\s+(?=['"])""", ", ", _NUMPY_SCALAR.sub(r"\1", cell))
     for parse, text in ((parse_json, cell), (ast.literal_eval, as_python)):
         try:
             return list(parse(text))

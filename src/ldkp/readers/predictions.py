@@ -1,5 +1,6 @@
 """Predictions as JSON Lines: ours, and anyone's."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from operator import itemgetter
@@ -7,18 +8,24 @@ from typing import IO, Any
 
 import orjson
 
-from ldkp import markup
 from ldkp.documents import Keyphrase, Prediction
 from ldkp.errors import check_format
+from ldkp.markup import from_spreadsheet
 from ldkp.readers.keyphrase_cells import as_list, separator_of
 from ldkp.readers.row import ID_COLUMNS, Row, column_name
 from ldkp.readers.rows import read_rows
 from ldkp.stages.sources import Source
 
 FORMAT = 1
-_LISTS = ("keyphrases", "keywords", "predictions", "phrases")
+_LISTS = ("keyphrases", "keywords", "phrases")
+# Beside one of these, a `keyphrases` column holds the references.
+_PREDICTED = (
+    *("predictions", "prediction", "predicted", "preds", "pred"),
+    *(f"{kind}_{name}" for kind in ("predicted", "pred", "extracted") for name in _LISTS),
+)
 # A table may instead have a row for each phrase, as `ldkp extract --csv` writes it.
-_PHRASES = ("phrase", "keyphrase")
+_PHRASES = ("phrase", "keyphrase", "keyword")
+_SAVED_PAIRS = re.compile(r"""\s*\[\s*[\[({]\s*['"]""")
 
 
 def write_predictions(stream: IO[str], predictions: Iterable[Prediction]) -> int:
@@ -35,13 +42,17 @@ def read_predictions(source: Source, encoding: str = "utf-8") -> Iterator[Predic
 
     A row without `chosen` stands by its whole list.
     """
-    rows = read_rows(source, encoding, ("id", *_LISTS, *_PHRASES, *ID_COLUMNS))
+    rows = read_rows(source, encoding, ("id", *_LISTS, *_PREDICTED, *_PHRASES, *ID_COLUMNS))
     sample = list(islice(rows, 200))
     rows = chain(sample, rows)
-    if sample and sample[0].has(*_PHRASES) and not sample[0].has(*_LISTS):
-        yield from _from_phrase_rows(rows)
+    if not sample:
+        return
+    column = _column(sample[0])
+    repeats = len(set(map(_id, sample))) < len(sample)
+    if column in _PHRASES and (repeats or sample[0].has("rank")):
+        yield from _from_phrase_rows(rows, column)
     else:
-        separator = separator_of(row.get(*_LISTS) for row in sample)
+        separator = separator_of(row.get(column) for row in sample)
         yield from (_prediction(row, separator) for row in rows)
 
 
@@ -66,16 +77,28 @@ def _id(row: Row) -> str:
     raise row.error("a prediction needs an `id`")
 
 
+def _column(row: Row) -> str:
+    """The column that holds the predicted phrases."""
+    for names in (_PREDICTED, _LISTS, _PHRASES):
+        match list(filter(row.has, names)):
+            case [name]:
+                return name
+            case [one, other, *_]:
+                raise row.error(f"`{one}` or `{other}` may be the predictions. Keep one of them.")
+    raise row.error("a prediction needs `id` and `keyphrases`")
+
+
 def _prediction(row: Row, separator: str | None) -> Prediction:
-    if row.text("format").isdigit():
+    if row.text("format").isdecimal():
         check_format(int(row.text("format")), FORMAT, row.file)
-    if not row.has(*_LISTS):
-        raise row.error("a prediction needs `id` and `keyphrases`")
-    items = [item for item in as_list(row.get(*_LISTS), separator) if item is not None]
+    cell = row.get(_column(row))
+    items = [item for item in as_list(cell, separator) if item is not None]
+    if isinstance(cell, str) and _SAVED_PAIRS.match(cell) and isinstance(items[0], str):
+        raise row.error("the list of phrases and scores is cut short, or is not JSON or Python")
     try:
         found = (_keyphrase(item, rank) for rank, item in enumerate(items, 1))
         phrases = tuple(keyphrase for keyphrase in found if keyphrase.phrase)
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, OverflowError):
         raise row.error(
             "each of `keyphrases` must be a string, or have `phrase` and a numeric `score`"
         ) from None
@@ -101,21 +124,17 @@ def _keyphrase(item: Any, rank: int) -> Keyphrase:
     )
 
 
-def _from_phrase_rows(rows: Iterable[Row]) -> Iterator[Prediction]:
+def _from_phrase_rows(rows: Iterable[Row], column: str) -> Iterator[Prediction]:
     """The rows may be in any order if they have a `rank`."""
     ranked: dict[str, list[tuple[int, str]]] = {}
     for row in rows:
-        phrases = ranked.setdefault(_unescaped(_id(row)), [])
-        if phrase := row.text(*_PHRASES):
-            phrases.append((_count(row, "rank") or 0, _unescaped(phrase)))
+        phrases = ranked.setdefault(from_spreadsheet(_id(row)), [])
+        if phrase := row.text(column):
+            phrases.append((_count(row, "rank") or 0, from_spreadsheet(phrase)))
     for id, phrases in ranked.items():
         phrases.sort(key=itemgetter(0))
         keyphrases = tuple(Keyphrase(text, 1 / rank) for rank, (_, text) in enumerate(phrases, 1))
         yield Prediction(id, keyphrases, chosen=len(keyphrases))
-
-
-def _unescaped(cell: str) -> str:
-    return cell[1:] if markup.spreadsheet(cell[1:]) == cell else cell
 
 
 def _count(row: Row, name: str) -> int | None:

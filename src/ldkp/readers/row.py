@@ -10,6 +10,13 @@ from typing import Any
 from ldkp.errors import LdkpError
 
 ID_COLUMNS = ("id", "paper_id", "doc_id", "document_id")
+TITLE_COLUMNS = ("title", "paper_title", "article_title", "document_title")
+ABSTRACT_COLUMNS = ("abstract", "abstract_note")
+KEYPHRASE_COLUMNS = (
+    "keyphrases", "keywords", "keyword", "keyphrase", "key_phrases", "key_words", "author_keywords",
+)  # fmt: skip
+# What R, pandas, SQL and spreadsheets write into an empty cell.
+MISSING = frozenset(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "None"])
 # Is given the error of a malformed row, which is then skipped.
 OnBadRow = Callable[[LdkpError], None]
 
