@@ -24,6 +24,7 @@ from ldkp.documents import Document, Section
         ("Design Keywords: heaps, stacks In this paper we sort.", "Design In this paper we sort."),
         ("Keywords: abstract interpretation, Abstract Machines, heaps", ""),
         ("**Keywords:** heaps, stacks", ""),
+        ("We sort.\n\nK E Y W O R D S\nheaps, stacks\n\nIt works.", "We sort.\n\nIt works."),
     ],
 )
 def test_keyword_lines_go(text, left):

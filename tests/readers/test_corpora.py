@@ -110,7 +110,7 @@ def test_references_that_were_published_stemmed_are_not_stemmed_again(save, corp
     [
         (rows("a", "b", "a"), r"line 3: the id 'a' is also that of .*line 1"),
         ([*rows("a"), {"text": "x"}], "line 2: the `id` is missing"),
-        ([{"id": "a", "summary": "x"}], "line 1: a document needs `text`"),
+        ([{"id": "a", "remarks": "x"}], "line 1: a document needs `text`"),
         ([{"id": "a", "text": {"en": "x"}}], "`text` must be text"),
         ([{"id": "a", "sections": [{"name": "x", "body": "y"}]}], "needs `heading` and `text`"),
         ([{"id": "a", "text": "x", "keyphrases": [["a"]]}], "a list of strings"),
@@ -221,3 +221,27 @@ def test_a_doc2json_paper(save, corpus):
     paper = {"paper_id": "N1", "title": "Soil", "abstract": "Wet.", "pdf_parse": parse}
     [document], _ = corpus(save("a.json", json.dumps(paper, indent=1)))
     assert (document.id, document.text) == ("N1", "Soil\n\nWet.\n\nMethods\n\nCores.")
+
+
+def test_a_catalogues_export_keeps_its_titles_and_has_no_keyphrase_named_na(save, corpus):
+    table = "Article Title,Summary,Keyphrase\nMoss,It grows.,moss; Na\nTides,They rise.,NA\n"
+    assert corpus(save("a.csv", table))[0] == [
+        Document("a-1", "Moss", "It grows.", keyphrases=("moss", "Na")),
+        Document("a-2", "Tides", "They rise."),
+    ]
+
+
+def test_no_part_of_a_body_is_lost(save, corpus):
+    nested = {"heading": "A", "text": "One.", "subsections": [{"heading": "B", "text": "Two."}]}
+    rows = [{"text": "All of it.", "sections": ["A", "B"]}, {"sections": [nested]}]
+    assert [document.sections for document in corpus(save("a.jsonl", rows))[0]] == [
+        (Section("", "All of it."),),
+        (Section("A", "One."), Section("B", "Two.")),
+    ]
+
+
+def test_what_python_cannot_parse_gets_a_message(save, corpus):
+    with pytest.raises(LdkpError, match="line 1: not valid JSON"):
+        corpus(save("a.json", f'[{{"id": {"9" * 5000}, "text": "a"}}]'))
+    with pytest.raises(LdkpError, match="no such text encoding"):
+        corpus(save("a.txt", "Moss"), encoding="idna")

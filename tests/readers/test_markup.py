@@ -125,3 +125,27 @@ def test_front_matter(save, corpus):
 @pytest.mark.parametrize("text", ["[1] A note, on text.", "PAR1 is a receptor.", "Title\nAbstract"])
 def test_plain_text_is_not_taken_for_rows(save, corpus, text):
     assert corpus(save("a.txt", text))[0] == [Document("a", sections=(Section("", text),))]
+
+
+@pytest.mark.parametrize("label", ["## Keywords", "**Keywords:**"])
+def test_a_bulleted_list_of_keywords_goes_whole(save, corpus, label):
+    text = f"# Moss\n\n{label}\n\n- lichen\n- old walls\n- rain\n\n## Sites\n\n- One\n- Two\n"
+    [document], counts = corpus(save("a.md", text))
+    assert document.text == "Moss\n\nSites\n\nOne\n\nTwo"
+    assert counts["keyword_lines_removed"] == 1
+
+
+def test_an_opening_abstract_is_no_title(save, corpus):
+    assert corpus(save("a.md", "# Abstract\n\nMoss grows."))[0] == [
+        Document("a", "", "Moss grows.")
+    ]
+
+
+def test_a_subtitle_is_read(save, corpus):
+    article = JATS.replace("</title-group>", "<subtitle>a survey</subtitle></title-group>")
+    assert corpus(save("a.xml", article))[0][0].title == "CO2 in soil: a survey"
+
+
+def test_a_docbook_article_is_not_read_as_an_empty_one(save, corpus):
+    with pytest.raises(LdkpError, match="neither JATS nor TEI"):
+        corpus(save("a.xml", "<article><title>Moss</title><para>It grows.</para></article>"))

@@ -8,8 +8,14 @@ from dataclasses import replace
 from ldkp.documents import Document, Section
 
 # Patterns that start with a literal are found many times faster than the label itself.
-_HINTS = re.compile(rb"key[\s-]{0,2}(?:word|phrase|term)"), re.compile(rb"index(?:ing)?\s+terms")
-_NAME = r"(?:key[\s-]{0,2}(?:word|phrase|term)|index(?:ing)?\s+term)(?P<plural>s|\(s\))?"
+_HINTS = [
+    re.compile(hint)
+    for hint in (rb"key[\s-]{0,2}(?:word|phrase|term)", rb"index(?:ing)?\s+terms", rb"k e y")
+]
+_NAME = (
+    r"(?:key[\s-]{0,2}(?:word|phrase|term)|index(?:ing)?\s+term|k e y {0,3}w o r d ?)"
+    r"(?P<plural>s|\(s\))?"
+)
 _TAIL = r"(?:\s+(?:and|&)\s+(?:key\s?)?(?:phrases|terms))?"
 _QUALIFIER = r"(?:additional|authors?(?:\s?['’]s?)?)\s+"
 _LABEL = re.compile(rf"{_NAME}{_TAIL}[*_]*\s*(?P<mark>[:：]-?|[-‐–—―]+|\.)?[*_]*\s*", re.I)
@@ -62,6 +68,11 @@ def strip_keyword_lines(text: str) -> tuple[str, int]:
     return stripped, removed
 
 
+def is_keyword_label(text: str) -> bool:
+    """Whether a heading or a paragraph says no more than "Keywords"."""
+    return bool(_HEADING.fullmatch(text))
+
+
 def _strip(text: str, tags: str) -> tuple[str, str, int]:
     kept, position = [], 0
     for start, end in _lines(text):
@@ -86,7 +97,7 @@ def _strip(text: str, tags: str) -> tuple[str, str, int]:
 
 
 def _strip_section(section: Section) -> tuple[Section, int]:
-    if _HEADING.fullmatch(section.heading):
+    if is_keyword_label(section.heading):
         label = "Keywords: "
         text, tags, count = _strip(label + section.text, section.tags and "O" + section.tags)
         if not text.startswith(label):

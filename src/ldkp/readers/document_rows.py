@@ -9,7 +9,14 @@ from typing import Any
 from ldkp.corpus.keyphrases import undo_bracket_codes
 from ldkp.documents import PART_SEPARATOR, Document, Section
 from ldkp.readers.keyphrase_cells import as_list, separator_of, split_keyphrases
-from ldkp.readers.row import ID_COLUMNS, Row, column_name
+from ldkp.readers.row import (
+    ABSTRACT_COLUMNS,
+    ID_COLUMNS,
+    KEYPHRASE_COLUMNS,
+    TITLE_COLUMNS,
+    Row,
+    column_name,
+)
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +31,15 @@ TEXT_COLUMNS = (
     "document",
     "lvl_2",
 )
-_KEYPHRASES = ("keyphrases", "keywords", "keyword", "key_phrases", "key_words", "author_keywords")
+# A summary is worth reading, though it is no evidence for the matcher.
+_ABSTRACTS = (*ABSTRACT_COLUMNS, "summary")
 _PUBLISHED_KEYPHRASES = ("extractive_keyphrases", "abstractive_keyphrases")
 _FIELDS = ("fields_of_study", "field_of_study", "mag_field_of_study")
-_CONTENT = (*TEXT_COLUMNS, "title", "abstract", "sections")
+_CONTENT = (*TEXT_COLUMNS, *TITLE_COLUMNS, *_ABSTRACTS, "sections")
 COLUMNS = tuple(
-    dict.fromkeys(("id", "title", "abstract", "keyphrases", *_CONTENT, *_KEYPHRASES, *ID_COLUMNS))
+    dict.fromkeys(
+        ("id", "title", "abstract", "keyphrases", *_CONTENT, *KEYPHRASE_COLUMNS, *ID_COLUMNS)
+    )
 )
 _S2ORC_COLUMNS = (
     "has_pdf_parse",
@@ -46,11 +56,11 @@ _SENTENCES = 10
 def row_documents(rows: Iterator[Row], stem: str) -> Iterator[tuple[str, Document]]:
     """Each row's place and document. Without ids, rows are numbered after the file's `stem`."""
     sample = list(islice(rows, 2))
-    if sample and isinstance(sample[0].get(*_KEYPHRASES) or "", str):
+    if sample and isinstance(sample[0].get(*KEYPHRASE_COLUMNS) or "", str):
         sample += islice(rows, _SAMPLE)
     if sample:
         _warn_of_unread_text(sample[0])
-    separator = separator_of(row.get(*_KEYPHRASES) for row in sample)
+    separator = separator_of(row.get(*KEYPHRASE_COLUMNS) for row in sample)
     has_ids = any(row.has(*ID_COLUMNS) for row in sample)
     for number, row in enumerate(chain(sample, rows), 1):
         id = row.text(*ID_COLUMNS)
@@ -81,15 +91,19 @@ def _document(row: Row, id: str) -> Document:
     text = row.get(*TEXT_COLUMNS)
     if isinstance(text, list) and text is row.get("document"):
         return Document(id, sections=(_tokenised("", text, row.get("doc_bio_tags")),))
-    sections = tuple(map(_section, _sections(row.get("sections"))))
-    if not sections and (body := _text(text, "text")):
-        sections = (Section("", body),)
-    title, abstract = (_text(row.get(name), name) for name in ("title", "abstract"))
+    listed = _sections(row.get("sections"))
+    # Beside a text, `sections` that are bare strings may be no more than its headings.
+    if not any(isinstance(each, dict) for each in listed):
+        body = _text(text, "text")
+        listed = [body] if len(body) > sum(len(str(each)) for each in listed) else listed
+    sections = tuple(chain.from_iterable(map(_flattened, listed)))
+    title = _text(row.get(*TITLE_COLUMNS), "title")
+    abstract = _text(row.get(*_ABSTRACTS), "abstract")
     return Document(id, title, abstract, sections)
 
 
 def _with_references(document: Document, row: Row, separator: str | None) -> Document:
-    phrases = split_keyphrases(row.get(*_KEYPHRASES), separator) or [
+    phrases = split_keyphrases(row.get(*KEYPHRASE_COLUMNS), separator) or [
         undo_bracket_codes(phrase)
         for name in _PUBLISHED_KEYPHRASES
         for phrase in split_keyphrases(row.get(name))
@@ -117,14 +131,19 @@ def _sections(cell: Any) -> list[Any]:
     return as_list(cell, separator="\0")
 
 
-def _section(section: Any) -> Section:
+def _flattened(section: Any) -> Iterator[Section]:
+    """A section, and then those within it."""
     if not isinstance(section, dict):
-        return Section("", _text(section, "sections"))
+        yield Section("", _text(section, "sections"))
+        return
     section = {column_name(key): value for key, value in section.items()}
-    if "text" not in section and section.keys() - {"heading"}:
+    within = _sections(section.get("subsections") or section.get("sections"))
+    if "text" not in section and not within and section.keys() - {"heading"}:
         raise ValueError("each of `sections` needs `heading` and `text`")
     heading = section.get("heading", section.get("title"))
-    return Section(_text(heading, "heading"), _text(section.get("text"), "text"))
+    yield Section(_text(heading, "heading"), _text(section.get("text"), "text"))
+    for inner in within:
+        yield from _flattened(inner)
 
 
 def _s2orc_document(row: Row) -> Document:

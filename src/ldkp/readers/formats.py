@@ -120,7 +120,9 @@ def _xml_documents(id: str, name: str, content: bytes) -> Iterator[Document]:
     root = parse_xml(name, content)
     if root.tag == "TEI":
         yield tei_document(id, root)
-    elif root.find(".//article-meta") is not None or root.tag == "article":
+    elif root.find(".//article-meta") is not None or (
+        root.tag == "article" and root.find("body") is not None
+    ):
         yield from jats_documents(id, root)
     else:
         raise LdkpError(f"{name}: XML with the root <{root.tag}>, which is neither JATS nor TEI")

@@ -36,9 +36,13 @@ def _document(id: str, article: Element) -> Document:
     abstract = min(abstracts, key=lambda each: "abstract-type" in each.attrib, default=None)
     paragraphs = (" ".join(block.text.split()) for block in _JATS.read(abstract))
     parts = ("body", "back/app-group", "floats-group")
+    titles = (
+        _JATS.text(article.find(f"front/article-meta/title-group/{tag}"))
+        for tag in ("article-title", "subtitle")
+    )
     return Document(
         id,
-        _JATS.text(article.find("front/article-meta/title-group/article-title")),
+        ": ".join(filter(None, titles)),
         PART_SEPARATOR.join(text for text in paragraphs if text and not ABSTRACT.fullmatch(text)),
         tuple(sections_of(chain.from_iterable(_JATS.read(article.find(part)) for part in parts))),
         tuple(dict.fromkeys(_keyphrases(article))),

@@ -9,10 +9,11 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from ldkp.corpus.keyword_line import is_keyword_label
 from ldkp.documents import Document
 from ldkp.errors import LdkpError
 from ldkp.readers.keyphrase_cells import split_keyphrases
-from ldkp.readers.outline import Block, outlined
+from ldkp.readers.outline import ABSTRACT, Block, outlined
 
 _FRONT_MATTER = re.compile(
     r"\s*---[ \t]*\n(\w[\w -]*:.{0,20000}?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S
@@ -28,7 +29,7 @@ def markdown_document(id: str, name: str, text: str, counts: Counter[str]) -> Do
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)
     blocks = list(_blocks(tokens))
     title, abstract = (str(fields.get(key, "")) for key in ("title", "abstract"))
-    if not title and tokens and tokens[0].tag == "h1":
+    if not title and tokens and tokens[0].tag == "h1" and not ABSTRACT.fullmatch(blocks[0].text):
         title = blocks.pop(0).text
     document = outlined(id, title, blocks, counts)
     try:
@@ -54,13 +55,22 @@ def _front_matter(name: str, text: str) -> dict[str, Any]:
 
 
 def _blocks(tokens: list[Token]) -> Iterator[Block]:
-    for index, token in enumerate(tokens):
-        if token.type == "inline":
+    remaining = enumerate(tokens)
+    for index, token in remaining:
+        if token.type.endswith("_list_open") and _follows_keyword_label(tokens, index):
+            # As one line, the list is found and removed like any other keyword line.
+            end = next(at for at, later in remaining if later.level == token.level)
+            yield Block("; ".join(_inline(item) for item in tokens[index:end] if item.children))
+        elif token.type == "inline":
             yield Block(_inline(token), tokens[index - 1].type == "heading_open")
         elif token.type == "html_block" and not re.match(
             r"\s*<(?:!--|script|style)", token.content
         ):
             yield Block(unescape(_TAG.sub(" ", token.content)))
+
+
+def _follows_keyword_label(tokens: list[Token], index: int) -> bool:
+    return index > 1 and is_keyword_label(_inline(tokens[index - 2]))
 
 
 def _inline(token: Token) -> str:
