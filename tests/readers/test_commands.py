@@ -216,3 +216,13 @@ print({{"prefect", "mlflow", "spacy", "nltk", "torch", "pyarrow"}} & set(sys.mod
 """
     out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert out.stdout.splitlines() == ["soil moisture", "set()"]
+
+
+@pytest.mark.slow
+def test_extract_through_pke(run, save):
+    pytest.importorskip("pke")
+    status, out, _ = run(
+        "extract", save("a.txt", SOIL), "--engine", "pke", "--method", "yake", "--csv"
+    )
+    assert status == 0
+    assert "soil moisture" in [row["phrase"].lower() for row in csv.DictReader(io.StringIO(out))]

@@ -34,6 +34,8 @@ def json_rows(text: Text, first: str, number: int, on_bad_row: OnBadRow) -> Iter
     """The rows of a file whose line `number`, the first that is not blank, is `first`."""
     if first.lstrip().startswith("["):
         values = _values(text, first, number)
+    elif len(first) > limits.LINE_BYTES:
+        raise too_long(f"{text.name}, line {number}")
     else:
         second = text.line()
         # An indented object opens on a line of its own, or goes on with a key.
@@ -86,7 +88,8 @@ def _values(text: Text, buffer: str, line: int) -> Iterator[tuple[int, Any]]:
             cut_short = error.msg.startswith("Unterminated") or error.pos > len(buffer) - 16
             if cut_short and len(rest) > limits.LINE_BYTES:
                 raise too_long(f"{text.name}, line {line}") from None
-            if cut_short and (more := text.read(max(_CHUNK, len(rest)))):
+            size = min(max(_CHUNK, len(rest)), limits.LINE_BYTES + 1 - len(rest))
+            if cut_short and (more := text.read(size)):
                 buffer, position = rest + more, 0
                 continue
             if not rest and not in_array:
@@ -94,6 +97,8 @@ def _values(text: Text, buffer: str, line: int) -> Iterator[tuple[int, Any]]:
             line += buffer.count("\n", position, error.pos)
             cause = error if rest else ValueError("the array is not closed")
             raise _invalid(text.name, line, cause) from None
+        except ValueError as error:
+            raise _invalid(text.name, line, error) from None
         yield line, value
         line, position = line + buffer.count("\n", position, end), end
 

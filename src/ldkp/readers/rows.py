@@ -9,12 +9,13 @@ from ldkp.readers.delimited import delimited_rows
 from ldkp.readers.json_rows import json_rows
 from ldkp.readers.row import OnBadRow, Row, column_name, refuse
 from ldkp.readers.streams import check_expansion, open_members, open_stored, plain_name
-from ldkp.readers.text import Text
+from ldkp.readers.text import Text, preview
 from ldkp.stages.sources import Source
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _HEAD = 16
+_ARRAY_OPENING = 1 << 16
 _COLUMNS = ("id", "title", "abstract", "text", "keyphrases", "keywords")
 
 
@@ -41,12 +42,14 @@ def member_rows(
     on_bad_row: OnBadRow = refuse,
 ) -> Iterator[Row]:
     """The rows of one of `open_members(source)`."""
-    if is_parquet(stream.peek(_HEAD)):
+    if is_parquet(head := stream.peek(_HEAD)[:_HEAD]):
         yield from _parquet_rows(source)
         return
     text = Text(name, stream, encoding)
+    # A whole JSON array may stand on one line, and is read a piece at a time.
+    size = _ARRAY_OPENING if preview(head, encoding).startswith("[") else None
     blank = 0
-    while (first := text.line()).isspace():
+    while (first := text.line(size)).isspace():
         blank += 1
     if not first:
         return

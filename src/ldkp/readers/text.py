@@ -21,8 +21,8 @@ def preview(head: bytes, encoding: str) -> str:
 
 def _codec(encoding: str) -> str:
     try:
-        "".encode(encoding)
-    except LookupError:
+        "".encode(encoding, "replace")
+    except (LookupError, UnicodeError):
         raise LdkpError(f"--encoding {encoding}: no such text encoding") from None
     return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
@@ -41,9 +41,10 @@ class Text:
                 raise too_long(f"{self.name}, line {self._lines + 1}")
             yield line
 
-    def line(self) -> str:
-        """The next line, cut off once it passes the limit."""
-        line = self._decode(self._text.readline, limits.LINE_BYTES + 1)
+    def line(self, size: int | None = None) -> str:
+        """The next line, cut off at `size` characters or once it passes the limit."""
+        most = limits.LINE_BYTES + 1
+        line = self._decode(self._text.readline, min(size or most, most))
         self._lines += line.endswith("\n")
         return line
 
@@ -54,18 +55,21 @@ class Text:
 
     def whole(self) -> str:
         """All of a file that is one document."""
-        pieces, length = [], 0
-        for line in self:
-            pieces.append(line)
-            limits.check_length(self.name, length := length + len(line))
-        return "".join(pieces)
+        # No character takes more than four bytes.
+        content = self._text.buffer.read(4 * (limits.DOCUMENT_CHARACTERS + 1))
+        limits.check_length(self.name, len(content) // 4)
+        text = self._decode(io.TextIOWrapper(io.BytesIO(content), self._text.encoding).read, -1)
+        limits.check_length(self.name, len(text))
+        return text
 
     def _decode(self, read: Callable[[int], str], size: int) -> str:
         try:
             text = read(size)
         except UnicodeDecodeError as error:
+            # A read of some size may have passed line ends that were not counted.
+            is_placed = size < 0 or read == self._text.readline
             line = self._lines + error.object.count(b"\n", 0, error.start) + 1
-            place = f"{self.name}, line {line}" if read == self._text.readline else self.name
+            place = f"{self.name}, line {line}" if is_placed else self.name
             raise self._misread(place) from None
         except UnicodeError:
             raise self._misread(self.name) from None
