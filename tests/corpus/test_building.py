@@ -199,6 +199,41 @@ def test_review_decisions_are_applied_and_kept(site):
     assert site.write().build(review=str(review)).dropped()["review"] == 1
 
 
+def test_a_review_file_survives_being_written_again(site):
+    site.pairs(3)
+    site.paper("x", "-Omics of old walls", site.prose("x"))
+    site.record("-Omics of old walls", site.prose("x"))
+    site.paper("a", "A title in conflict", site.prose("a"))
+    site.paper("b", "A title in conflict", site.prose("b"))
+    site.record("A title in conflict", "")
+    header, one, other = site.write().build().output.path("review.csv").read_text().splitlines()
+    review = site.folder / "review.csv"
+    review.write_text(f"{header}\n{one}ask Ann\n{other}\nreject,,,-Omics of old walls,,x\n")
+    for _ in range(2):
+        built = site.build(review=str(review))
+        assert built.dropped() == {"ambiguous": 1, "review": 1}
+        review.write_text(built.output.path("review.csv").read_text())
+        assert review.read_text().count("ask Ann") == 1
+        assert len(review.read_text().splitlines()) == 4
+
+
+def test_folders_name_the_splits_of_their_records(site):
+    site.pairs(8, "all")
+    rows = site.records.pop("all")
+    (site.folder / "records").mkdir()
+    site.save("records/train/part.jsonl", rows[:5])
+    site.save("records/test/part.jsonl", rows[5:])
+    assert set(site.write().build().rows("test")) == {"5", "6", "7"}
+
+
+def test_records_of_an_unknown_split_are_not_trained_on(site):
+    site.pairs(8, "all")
+    for number, row in enumerate(site.records["all"]):
+        row["split"] = "holdout" if number > 4 else "train"
+    with pytest.raises(LdkpError, match="line 6: `split` must be train, validation or test"):
+        site.write().build()
+
+
 def test_no_paper_is_in_two_splits(site):
     site.pairs(6)
     text = site.prose("twice", 400)

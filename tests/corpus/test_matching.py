@@ -11,6 +11,7 @@ from ldkp.corpus.titles import is_short, title_key
 from ldkp.settings.root import Settings
 
 SAME = [
+    ("templates in c + + and f # compared", "Templates in C++ and F# Compared"),
     ("Solving the NavierStokes equations", "Solving the Navier–Stokes Equations."),
     ("eﬃcient graphs -lrb- dags -rrb- , at last", "EFFICIENT GRAPHS (DAGs), AT LAST"),
     ("Neue Managementuntersttzungssysteme im Test", "Neue Managementunterstützungssysteme im Test"),
@@ -22,6 +23,7 @@ SAME = [
     ("Bounds on steiner triple systems", "Bounds on Steiner triple systems 1"),
 ]
 DIFFERENT = [
+    ("Object oriented programming in C++", "Object oriented programming in C#"),
     ("Sorting networks revisited, Part I", "Sorting networks revisited, Part II"),
     ("Learning with noisy labels", "Learning with noisy labels II"),
     ("Planar drawings of trees", "Planar drawings of trees 2"),
@@ -120,3 +122,22 @@ def test_dblp_acm(shared):
     sides = str(folder / "DBLP2.csv"), str(folder / "ACM.csv")
     found = {pair[:2] for pair in match_bibliographies(*sides, Settings(encoding="latin-1"))}
     assert len(found & true) >= max(0.998 * len(found), 0.97 * len(true))
+
+
+@pytest.mark.parametrize("note", ["NA", "[No author name available]", "Anonymous"])
+def test_a_note_in_place_of_authors_refuses_nothing(tmp_path, note):
+    row = {"title": "Moss on old walls", "year": 2001}
+    assert match(tmp_path, [row | {"authors": note}], [row | {"authors": "Ann Lee"}]) == [(0, 0)]
+
+
+def test_columns_that_matching_does_not_use_may_hold_anything(tmp_path):
+    rows = [{"title": "Moss on old walls", "keywords": [{"name": "moss"}], "split": 3}]
+    assert match(tmp_path, rows, rows) == [(0, 0)]
+
+
+def test_each_side_has_its_encoding(tmp_path, capsys):
+    paths = [str(tmp_path / "left.csv"), str(tmp_path / "right.csv")]
+    for name, encoding in (("left.csv", "utf-8"), ("right.csv", "cp1251")):
+        (tmp_path / name).write_text("id,title\n1,Мох на старых стенах\n", encoding=encoding)
+    assert main(["match", *paths, "--right-encoding", "cp1251"]) == 0
+    assert capsys.readouterr().out.endswith("1,1,1.000\n")

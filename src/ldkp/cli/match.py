@@ -18,13 +18,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("left", metavar="LEFT", help="a file, a folder or a glob")
     parser.add_argument("right", metavar="RIGHT", help="a file, a folder or a glob")
     parser.add_argument("--encoding", help="of both sides, such as latin-1 (default: utf-8)")
+    parser.add_argument("--right-encoding", metavar="ENCODING", help="where the two differ")
     add_settings_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from ldkp.corpus.matching.bibliographies import match_bibliographies
 
-    matches = match_bibliographies(arguments.left, arguments.right, settings_from(arguments))
+    matches = match_bibliographies(
+        arguments.left, arguments.right, settings_from(arguments), arguments.right_encoding
+    )
     # Bad input is found before the first match, and so before anything is printed.
     first = list(islice(matches, 1))
     writer = csv.writer(sys.stdout, lineterminator="\n")

@@ -39,7 +39,7 @@ def tag_corpus(mapped: Output, settings: Settings, workspace: Workspace) -> Outp
             "citations": parts.get(citations_file(number)),
             "literal": settings.corpus.tags == "literal",
         }
-        stages.append(Stage("tagging", 2, write_tagged, inputs, label=str(number)))
+        stages.append(Stage("tagging", 3, write_tagged, inputs, label=str(number)))
     shards = workspace.run_shards(stages)
     index = {
         "links": {

@@ -10,7 +10,7 @@ from ldkp.errors import LdkpError
 from ldkp.readers.corpora import find_corpus
 from ldkp.readers.paper_files import LAYOUTS, recognise
 from ldkp.readers.papers import Metadata, PaperRow, Parse
-from ldkp.readers.records import KEYPHRASE_COLUMNS, check_records
+from ldkp.readers.records import check_records
 from ldkp.settings.root import Settings
 from ldkp.stages.sources import Source, find_sources
 
@@ -52,7 +52,7 @@ def check_inputs(papers: Sequence[str], keyphrases: Sequence[str], settings: Set
         else:
             log.warning(f"{source.location} has no row")
     _check_complete(set(by_layout), ", ".join(papers) or "--papers")
-    records = [s for s in record_files if check_records(s, settings.encoding, KEYPHRASE_COLUMNS)]
+    records = [s for s in record_files if check_records(s, settings.encoding)]
     if not records:
         raise LdkpError(f"{', '.join(keyphrases) or '--keyphrases'}: no keyphrase record")
     for corpus in settings.corpus.exclude:

@@ -13,6 +13,7 @@ from ldkp.corpus.inputs import Inputs
 from ldkp.corpus.links import Part, write_links
 from ldkp.corpus.matches import write_matches
 from ldkp.corpus.review import read_decisions
+from ldkp.readers.layouts import folder_splits
 from ldkp.readers.paper_files import LAYOUTS
 from ldkp.readers.papers import PaperRow
 from ldkp.readers.semantic_scholar import Abstracts, Citations, Papers
@@ -46,7 +47,7 @@ def map_corpus(
     funnel["rows_in"] = int(sum(output.counts["rows_in"] for output in records))
     funnel["dropped/malformed"] = int(sum(o.counts.get("dropped/malformed", 0) for o in records))
     funnel["papers/full_texts"] = int(candidates.counts["papers"])
-    if unused := len(decisions) - funnel["decisions"]:
+    if unused := sum(bool(row["decision"]) for row in decisions) - funnel["decisions"]:
         log.warning(
             f"{review}: {unused:,} decisions name no pair with similar titles, and do nothing"
         )
@@ -78,11 +79,16 @@ class _Run:
     def read_titles(self) -> tuple[list[Output], list[Output]]:
         """The records, and the entries of the papers that have a full text."""
         common = {"encoding": self._settings.encoding, "literal": self.literal}
+        files = self._inputs.keyphrases
         stages = [
             Stage(
-                "records", 1, shards.write_records, common | {"source": source}, label=source.name
+                "records",
+                2,
+                shards.write_records,
+                common | {"source": source, "split": split},
+                label=source.name,
             )
-            for source in self._inputs.keyphrases
+            for source, split in zip(files, folder_splits(files), strict=True)
         ]
         listing = [layout for layout in LAYOUTS.values() if layout.lists_texts]
         read = self.read(stages + self._entry_stages(listing, None))
@@ -100,7 +106,7 @@ class _Run:
         self, name: str, write: Callable[..., Counts], layouts: list[type[PaperRow]], **inputs: Any
     ) -> list[Stage]:
         return [
-            Stage(name, 1, write, inputs | {"shard": shard}, label=shard.sources[0].name)
+            Stage(name, 2, write, inputs | {"shard": shard}, label=shard.sources[0].name)
             for shard in self._inputs.papers
             if shard.layout in layouts
         ]
@@ -114,7 +120,7 @@ class _Run:
 
     def query(self, name: str, write: Callable[..., Counts], **inputs: Any) -> Output:
         memory = {"memory_gb": self._settings.memory_gb}
-        return self._workspace.run(Stage(name, 1, write, inputs, memory))
+        return self._workspace.run(Stage(name, 2, write, inputs, memory))
 
     def _entry_stages(self, layouts: list[type[PaperRow]], wanted: Part | None) -> list[Stage]:
         return self.stages(

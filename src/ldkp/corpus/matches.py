@@ -68,13 +68,15 @@ def write_matches(
         again = () if literal else _judge_by_bodies(database, candidates, bodies)
         write_rows(scratch / ROWS, VERDICTS, again)
         add_view(database, "second", [scratch / ROWS])
-        applied = _rank(database, decisions)
+        applied = _rank(database, [row for row in decisions if row["decision"]])
         resolve(database)
         _check_accepted(database)
         _write_matched(database, folder, len(bodies))
         if citations:
             _write_citations(database, folder, citations, len(bodies))
-        write_review(folder / REVIEW, chain(_doubts(database), decisions))
+        kept = {row["pair"] for row in decisions}
+        doubts = (row for row in _doubts(database) if row["pair"] not in kept)
+        write_review(folder / REVIEW, chain(doubts, decisions))
         return _funnel(database) | {"decisions": applied}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ldkp.errors import LdkpError
-from ldkp.markup import spreadsheet
+from ldkp.markup import from_spreadsheet, spreadsheet
 from ldkp.readers.rows import read_rows
 from ldkp.readers.text import EncodingError
 from ldkp.stages.sources import find_sources
@@ -22,7 +22,7 @@ _DECISIONS = {
 
 
 def read_decisions(review: str | None) -> list[dict[str, str]]:
-    """The rows that have a decision, whatever their order in the file."""
+    """The rows that have a decision or a note, whatever their order in the file."""
     decided: dict[tuple[str, ...], dict[str, str]] = {}
     for source in find_sources([review] if review else []):
         try:
@@ -32,16 +32,20 @@ def read_decisions(review: str | None) -> list[dict[str, str]]:
         for row in rows:
             if not row.has("decision"):
                 raise row.error("no `decision` column")
-            if not (written := row.text("decision")):
+            written = row.text("decision")
+            if not written and not (row.text("note") and row.text("pair")):
                 continue
-            if written.lower() not in _DECISIONS:
+            if written and written.lower() not in _DECISIONS:
                 raise row.error(f"the decision {written!r} must be accept, reject or empty")
-            cells = {name: row.text(name) for name in COLUMNS}
-            cells["decision"] = _DECISIONS[written.lower()]
+            cells = {name: from_spreadsheet(row.text(name)) for name in COLUMNS}
+            cells["decision"] = _DECISIONS.get(written.lower(), "")
             key = (cells["pair"],) if cells["pair"] else (cells["record_title"], cells["paper_id"])
             if not all(key):
                 raise row.error("a decision needs its `pair`, or a `record_title` and a `paper_id`")
-            if decided.setdefault(key, cells)["decision"] != cells["decision"]:
+            earlier = decided.setdefault(key, cells)["decision"]
+            if not earlier:
+                decided[key] = cells
+            elif cells["decision"] not in ("", earlier):
                 raise row.error("this pair is both accepted and rejected")
     return [cells for _, cells in sorted(decided.items())]
 

@@ -52,7 +52,11 @@ _PLACE = re.compile(r"(.*?), line (\d+): (.*)", re.S)
 _ALWAYS_ALLOWED = 2
 
 
-def write_records(folder: Path, source: Source, encoding: str, literal: bool) -> Counts:
+def write_records(
+    folder: Path, source: Source, split: str | None, encoding: str, literal: bool
+) -> Counts:
+    """`split` is that of the records that name none."""
+
     def rows(scan: Scan) -> Iterator[tuple[Any, ...]]:
         records = read_records(scan, encoding)
         sample = list(islice(records, 1000))
@@ -64,7 +68,7 @@ def write_records(folder: Path, source: Source, encoding: str, literal: bool) ->
             )
             cell = orjson.dumps([written, separator]) if usable else None
             listed = record.title, record.abstract, record.year, record.authors
-            yield *listed, cell, record.split, *title_columns(record.title, literal)
+            yield *listed, cell, record.split or split, *title_columns(record.title, literal)
 
     return _write(folder, [source], _RECORDS, rows)
 

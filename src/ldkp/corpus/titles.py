@@ -33,6 +33,8 @@ _NUMERALS = {
 _LONE_ROMAN = frozenset("ivx")
 _SURE_ROMAN = frozenset(_ROMAN.split()) - _LONE_ROMAN
 _PART_WORDS = frozenset(["part", "pt", "volume", "vol", "chapter", "teil", "partie", "parte"])
+# Only their signs tell these languages from C and F. Tokenisers put spaces between them.
+_PLUS_PLUS, _SHARP = re.compile(r"\bc ?\+ ?\+", re.I), re.compile(r"\b([cf]) ?[#♯]", re.I)
 _DIGITS = re.compile("[0-9]{1,9}")
 
 
@@ -43,6 +45,13 @@ def title_words(title: str) -> str:
         return " ".join(title.encode().translate(_ASCII_WORDS).decode().split())
     folded = _ACCENTS.sub("", unicodedata.normalize("NFKD", title).casefold())
     return " ".join(WORD.findall(folded.translate(_PLAIN_LETTERS)))
+
+
+def spell_signs(title: str) -> str:
+    """The title with C++ as "cpp" and C# as "csharp"."""
+    if "+" not in title and "#" not in title and "♯" not in title:
+        return title
+    return _SHARP.sub(r"\1sharp ", _PLUS_PLUS.sub("cpp ", title))
 
 
 def title_key(title: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 from typing import Any, Generic, TypeVar
 
 from ldkp.errors import LdkpError, check_format
@@ -45,6 +46,17 @@ def parse_selection(corpus: str) -> tuple[str, str, str]:
     return "/".join(parts), size, split
 
 
+def splits_named(name: str) -> list[str]:
+    """The splits that the words of a name stand for, in their order."""
+    return [SPLITS[word] for word in re.findall("[a-z]+", name.lower()) if word in SPLITS]
+
+
+def folder_splits(sources: Sequence[Source]) -> list[str | None]:
+    """The split that each file's folder is named after. One such folder alone is chance."""
+    named = [SPLITS.get(PurePosixPath(each.location).parent.name.lower()) for each in sources]
+    return named if len({*named} - {None}) > 1 else [None] * len(named)
+
+
 def folder_layout(files: Mapping[str, Source]) -> Layout[Source] | None:
     """The splits of a folder whose files are given by their paths within it, if it has any."""
     if configs := _card_configs(files.get("README.md")):
@@ -58,7 +70,7 @@ def folder_layout(files: Mapping[str, Source]) -> Layout[Source] | None:
         named = (
             path if re.search(r"\.(?:jsonl?|[ct]sv|parquet)\b", path) else path.rpartition("/")[0]
         )
-        words = {SPLITS[word] for word in re.findall("[a-z]+", named.lower()) if word in SPLITS}
+        words = set(splits_named(named))
         if len(words) == 1:
             splits.setdefault(words.pop(), []).append(source)
         elif not re.match("readme|licen[cs]e", path, re.I):

@@ -11,16 +11,20 @@ import msgspec
 
 from ldkp.errors import LdkpError
 from ldkp.readers.keyphrase_cells import as_list
+from ldkp.readers.layouts import splits_named
 from ldkp.readers.papers import Author, author_names, read_year
-from ldkp.readers.row import ID_COLUMNS, Row, column_name
+from ldkp.readers.row import (
+    ABSTRACT_COLUMNS,
+    ID_COLUMNS,
+    KEYPHRASE_COLUMNS,
+    MISSING,
+    TITLE_COLUMNS,
+    Row,
+    column_name,
+)
 from ldkp.readers.scanning import Scan, first_rows, is_json_lines, parse_object
 from ldkp.stages.sources import Source
 
-SPLITS = ("train", "validation", "test")
-TITLE_COLUMNS = ("title", "paper_title", "article_title", "document_title")
-KEYPHRASE_COLUMNS = (
-    "keyphrases", "keywords", "keyword", "keyphrase", "key_phrases", "key_words", "author_keywords",
-)  # fmt: skip
 _YEAR_COLUMNS = ("year", "publication_year")
 _AUTHOR_COLUMNS = ("authors", "author")
 _COLUMNS = (
@@ -29,11 +33,10 @@ _COLUMNS = (
     *KEYPHRASE_COLUMNS,
     *_YEAR_COLUMNS,
     *_AUTHOR_COLUMNS,
-    "abstract",
+    *ABSTRACT_COLUMNS,
 )
-_SPLIT_NAME = re.compile(
-    r"(?<![a-z])(?:(train(?:ing)?)|(val(?:id(?:ation)?)?|dev)|(test(?:ing)?))(?![a-z])"
-)
+# Catalogues write notes such as "[No author name available]" and "[Anonymous]".
+_NO_AUTHORS = re.compile(r"\[?(?:no authors?\b.*|anonymous|unknown)\]?", re.I)
 
 
 class Record(NamedTuple):
@@ -45,23 +48,26 @@ class Record(NamedTuple):
     authors: list[str]
     # A list, or a string that `split_keyphrases` cuts.
     keyphrases: Any
-    # One of `SPLITS`, by a `split` column or the file's name.
+    # Train, validation or test, by a `split` column or the file's name.
     split: str | None
     columns: dict[str, Any]
 
 
-def read_records(scan: Scan, encoding: str) -> Iterator[Record]:
-    """A file's records. Its malformed rows go to the scan's handler."""
+def read_records(scan: Scan, encoding: str, labelled: bool = True) -> Iterator[Record]:
+    """A file's records. Its malformed rows go to the scan's handler.
+
+    Unless they are `labelled`, their keyphrases and splits are not looked at.
+    """
     if encoding.lower() in ("utf-8", "utf8", "utf-8-sig") and is_json_lines(scan.source):
-        return scan.lines(lambda line: _record(Row(scan.file, 0, _named(parse_object(line)))))
-    return scan.rows(_record, encoding, _COLUMNS)
+        return scan.lines(lambda line: _record(_row(scan.file, line), labelled))
+    return scan.rows(lambda row: _record(row, labelled), encoding, _COLUMNS)
 
 
-def check_records(source: Source, encoding: str, *needed: tuple[str, ...]) -> bool:
-    """Whether a file has rows. Raises if its first ones lack a title or another needed column."""
-    records = first_rows(source, lambda scan: read_records(scan, encoding), 20)
+def check_records(source: Source, encoding: str, labelled: bool = True) -> bool:
+    """Whether a file has rows. Its first need a title, and keyphrases if `labelled`, or an id."""
+    records = first_rows(source, lambda scan: read_records(scan, encoding, labelled), 20)
     found = dict.fromkeys(name for record in records for name in record.columns)
-    for names in (TITLE_COLUMNS, *needed):
+    for names in (TITLE_COLUMNS, KEYPHRASE_COLUMNS if labelled else ID_COLUMNS):
         if records and not found.keys() & names:
             advice = ""
             if "document" in found:
@@ -73,21 +79,24 @@ def check_records(source: Source, encoding: str, *needed: tuple[str, ...]) -> bo
     return bool(records)
 
 
-def _named(values: dict[str, Any]) -> dict[str, Any]:
-    return dict(zip(map(column_name, values), values.values(), strict=True))
+def _row(file: str, line: bytes) -> Row:
+    values = parse_object(line)
+    return Row(file, 0, dict(zip(map(column_name, values), values.values(), strict=True)))
 
 
-def _record(row: Row) -> Record:
+def _record(row: Row, labelled: bool) -> Record:
     try:
-        id, abstract = row.text(*ID_COLUMNS), row.text("abstract")
+        id, abstract = row.text(*ID_COLUMNS), row.text(*ABSTRACT_COLUMNS)
         title = row.get(*TITLE_COLUMNS)
         title = title if isinstance(title, str) else row.text(*TITLE_COLUMNS)
-        split = row.text("split")
+        split = row.text("split") if labelled else ""
     except LdkpError as error:
         raise ValueError(str(error).removeprefix(str(row.error("")))) from None
-    cell, authors = row.get(*KEYPHRASE_COLUMNS), row.get(*_AUTHOR_COLUMNS)
+    cell, authors = row.get(*KEYPHRASE_COLUMNS) if labelled else "", row.get(*_AUTHOR_COLUMNS)
     if not isinstance(cell, str):
         cell = msgspec.convert(as_list(cell), list[str | int | float | None])
+    if split and split not in MISSING and not _split_named(split):
+        raise ValueError(f"`split` must be train, validation or test, not {split[:40]!r}")
     year = row.get(*_YEAR_COLUMNS)
     return Record(
         id,
@@ -103,6 +112,8 @@ def _record(row: Row) -> Record:
 
 def _authors(cell: Any) -> list[str]:
     """Names as they are listed. "Smith, J." may come apart, which comparing them allows for."""
+    if isinstance(cell, str) and (cell in MISSING or _NO_AUTHORS.fullmatch(cell)):
+        return []
     if isinstance(cell, str) and not cell.startswith("["):
         cell = unescape(cell)
         return re.split(";" if ";" in cell else r",| and | & ", cell)
@@ -111,5 +122,4 @@ def _authors(cell: Any) -> list[str]:
 
 @lru_cache(maxsize=64)
 def _split_named(name: str) -> str | None:
-    found = list(_SPLIT_NAME.finditer(PurePosixPath(name).name.lower()))
-    return SPLITS[found[-1].lastindex - 1] if found and found[-1].lastindex else None
+    return next(reversed(splits_named(PurePosixPath(name).name)), None)

@@ -21,7 +21,7 @@ from ldkp.corpus.tables import STRINGS, add_view, count, open_database, query_ro
 from ldkp.errors import LdkpError
 from ldkp.progress import progress
 from ldkp.readers.records import check_records, read_records
-from ldkp.readers.row import ID_COLUMNS, refuse
+from ldkp.readers.row import refuse
 from ldkp.readers.scanning import Scan
 from ldkp.settings.root import Settings
 from ldkp.stages.sources import Source, find_sources
@@ -44,20 +44,27 @@ _PARALLEL_BYTES = 20 << 20
 
 
 def match_bibliographies(
-    left: str, right: str, settings: Settings
+    left: str, right: str, settings: Settings, right_encoding: str | None = None
 ) -> Iterator[tuple[str, str, float]]:
     """The ids and the score of each match, in the order of the left side."""
     sides = {"lefts": find_sources([left]), "rights": find_sources([right])}
-    sources = [source for side in sides.values() for source in side]
-    for source in sources:
-        check_records(source, settings.encoding, ID_COLUMNS)
+    encodings = {"lefts": settings.encoding, "rights": right_encoding or settings.encoding}
+    files = [(source, encodings[name]) for name, side in sides.items() for source in side]
+    for source, encoding in files:
+        check_records(source, encoding, labelled=False)
     literal = settings.corpus.matching == "equal"
-    options = {"encoding": settings.encoding, "literal": literal}
     # Two files may have one name, size and time, so the key is the location.
     stages = [
-        Stage("records", 1, _write, {"place": s.location}, options | {"source": s}) for s in sources
+        Stage(
+            "records",
+            1,
+            _write,
+            {"place": source.location, "encoding": encoding},
+            {"source": source, "literal": literal},
+        )
+        for source, encoding in files
     ]
-    parallel = sum(source.size for source in sources) > _PARALLEL_BYTES
+    parallel = sum(source.size for source, _ in files) > _PARALLEL_BYTES
     with tempfile.TemporaryDirectory() as folder:
         outputs = iter(Workspace(folder, settings.workers if parallel else 1).run_shards(stages))
         with open_database(Path(folder), settings.memory_gb) as (database, scratch):
@@ -92,7 +99,8 @@ def match_bibliographies(
 def _write(folder: Path, place: str, source: Source, encoding: str, literal: bool) -> Counts:
     def rows() -> Iterator[tuple[Any, ...]]:
         scan = Scan(source, refuse)
-        for record in progress(read_records(scan, encoding), f"reading {source.name}"):
+        records = read_records(scan, encoding, labelled=False)
+        for record in progress(records, f"reading {source.name}"):
             if not record.id:
                 raise LdkpError(f"{place}: row {scan.read} has no id")
             yield (

@@ -13,7 +13,7 @@ from rapidfuzz import fuzz, process
 from xxhash import xxh3_64_intdigest
 
 from ldkp.corpus.tables import Database, add_view, write_batches
-from ldkp.corpus.titles import is_short, literal_key, lossy_key, title_words
+from ldkp.corpus.titles import is_short, literal_key, lossy_key, spell_signs, title_words
 
 TITLE_FIELDS = [("words", pa.string()), ("short", pa.bool_()), ("keys", pa.list_(pa.uint64()))]
 _SIDES = ("lefts", "rights")
@@ -29,11 +29,12 @@ _PAIRS = pa.schema([("l", pa.int64()), ("r", pa.int64())])
 
 def title_columns(title: str, literal: bool) -> tuple[str, bool, list[int]]:
     """The values of `TITLE_FIELDS`. An empty key would match every other, so none is made."""
-    words = title_words(title)
+    spelt = spell_signs(title)
+    words = title_words(spelt)
     if literal:
         keys = [literal_key(title)]
     else:
-        keys = [words.replace(" ", "")] + ([] if title.isascii() else [lossy_key(title)])
+        keys = [words.replace(" ", "")] + ([] if title.isascii() else [lossy_key(spelt)])
     hashes = [xxh3_64_intdigest(key.encode()) for key in keys if key and words]
     return words, is_short(title), hashes
 
