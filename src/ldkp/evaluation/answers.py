@@ -22,29 +22,6 @@ TITLE, ABSTRACT, EARLY, MIDDLE, LATE, ABSENT = PLACES = (
 )
 
 
-class StoredText(StemmedText):
-    """A `StemmedText` that can be written out, and tells where a phrase first occurs."""
-
-    def __init__(self, source: Document | str) -> None:
-        if isinstance(source, Document):
-            super().__init__(source)
-        else:
-            self._stems = source
-
-    def __str__(self) -> str:
-        return self._stems
-
-    def start(self, key: str) -> int:
-        return self._stems.index(f" {key} ")
-
-    def count_before(self, start: int | None = None) -> tuple[int, int]:
-        """How many whole parts, and how many words, stand before a `start` or the end."""
-        before = self._stems if start is None else self._stems[: start + 1]
-        parts = before.count("|")
-        # Counted without splitting the text. A part without words leaves two spaces.
-        return parts, before.count(" ") - before.count("  ") - parts - 1
-
-
 @dataclass(frozen=True)
 class Answers:
     """A document's distinct references, and the text in which phrases are present or absent."""
@@ -56,18 +33,18 @@ class Answers:
     places: list[str]
     words: int
     fields_of_study: tuple[str, ...]
-    text: StoredText
+    text: StemmedText
 
     @classmethod
     def of(cls, document: Document) -> "Answers":
-        text = StoredText(document)
+        text = StemmedText(document)
         references = reference_keys(document)
         places = [_place(forms, text, document) for forms in references]
         _, words = text.count_before()
         return cls(document.id, references, places, words, document.fields_of_study, text)
 
 
-def _place(forms: tuple[str, ...], text: StoredText, document: Document) -> str:
+def _place(forms: tuple[str, ...], text: StemmedText, document: Document) -> str:
     starts = [text.start(key) for key in forms if key in text]
     if not starts:
         return ABSENT
@@ -93,5 +70,5 @@ def read_answers(path: Path) -> Iterator[Answers]:
         for row in map(orjson.loads, lines):
             row["references"] = [tuple(forms) for forms in row["references"]]
             row["fields_of_study"] = tuple(row["fields_of_study"])
-            row["text"] = StoredText(row["text"])
+            row["text"] = StemmedText(row["text"])
             yield Answers(**row)

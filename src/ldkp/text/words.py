@@ -35,8 +35,25 @@ def reference_keys(document: Document) -> list[tuple[str, ...]]:
 class StemmedText:
     """Tells whether a phrase key is present. A phrase does not run from one part into the next."""
 
-    def __init__(self, document: Document) -> None:
-        self._stems = " " + " | ".join(phrase_key(text) for _, text in document.parts) + " "
+    def __init__(self, source: Document | str) -> None:
+        """From a document, or from the `str` of an earlier one."""
+        if isinstance(source, Document):
+            source = " " + " | ".join(phrase_key(text) for _, text in source.parts) + " "
+        self._stems = source
+
+    def __str__(self) -> str:
+        return self._stems
 
     def __contains__(self, key: str) -> bool:
         return bool(key) and f" {key} " in self._stems
+
+    def start(self, key: str) -> int:
+        """Where a key that is present first occurs."""
+        return self._stems.index(f" {key} ")
+
+    def count_before(self, start: int | None = None) -> tuple[int, int]:
+        """How many whole parts, and how many words, stand before a `start` or the end."""
+        before = self._stems if start is None else self._stems[: start + 1]
+        parts = before.count("|")
+        # Counted without splitting the text. A part without words leaves two spaces.
+        return parts, before.count(" ") - before.count("  ") - parts - 1
