@@ -73,8 +73,8 @@ def _check_url(location: str) -> None:
     if parts.password or token or "=" in parts.query:
         raise LdkpError(
             f"{without_credentials(location)}: this URL carries a password or a token, which "
-            "would be stored with the run. Give credentials in their own environment variables, such "
-            "as AWS_ACCESS_KEY_ID, or in fsspec's configuration."
+            "would be stored with the run. Give credentials in their own environment variables, "
+            "such as AWS_ACCESS_KEY_ID, or in fsspec's configuration."
         )
     try:
         if parts.scheme != "tcp":

@@ -39,7 +39,7 @@ def prepare(
     found = [find_corpus(corpus, split, encoding) for corpus in corpora]
     name = name or "+".join(files.name for files in found)
     inputs = {"corpora": found, "limit": limit, "encoding": encoding, "name": name}
-    return Corpus(name, workspace.run(Stage("read", 2, _write, inputs, label=name)))
+    return Corpus(name, workspace.run(Stage("read", 3, _write, inputs, label=name)))
 
 
 def _write(
