@@ -14,7 +14,6 @@ from ldkp.extractors.ranker.forest import MOST_LEAVES, Forest
 _SCREEN_TREES, _PATIENCE, _LOGGED_EVERY = 80, 30, 10
 # With fewer rows than this each, threads mostly wait for one another.
 _ROWS_A_THREAD = 100_000
-_ROWS_AT_ONCE = 50_000
 _SCREENING = {"learning_rate": 0.12, "feature_fraction": 0.5, "extra_trees": False}
 # That other authors chose a phrase, or its words, never speaks against it.
 _RISING = (
@@ -62,9 +61,8 @@ class Boosting:
         trees = len(trial["valid binary_logloss-mean"])
         scores = np.zeros(len(folds))
         for number, held_out in zip(numbers, trial["cvbooster"].boosters, strict=True):
-            forest, rows = Forest.of(held_out.dump_model(trees)), np.flatnonzero(folds == number)
-            for block in np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE):
-                scores[block] = forest.score(examples.rows[block])
+            rows = folds == number
+            scores[rows] = Forest.of(held_out.dump_model(trees)).score(examples.rows[rows])
         # All the folds together bear a quarter more trees than four of them.
         return min(most_trees, trees * 5 // 2), scores
 

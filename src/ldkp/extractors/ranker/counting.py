@@ -70,7 +70,8 @@ def _count(folder: Path, papers: Portion, indexed: bool) -> Counts:
 
 
 def _merge(folder: Path, parts: Sequence[Output], most: int, memory_gb: float) -> Counts:
-    tables, counts = {}, {}
+    tables = {}
+    counts: dict[str, float] = {}
     for name in TABLES:
         folders = [part.path(name) for part in parts]
         tables[name], dropped = merge(folders, most, memory_gb, _LEAST[name])

@@ -49,7 +49,7 @@ class Knowledge:
 def shares(paper: Paper) -> dict[str, Frequencies]:
     """What one paper adds to each table."""
     salient = paper.kinds[:, 0]
-    usage = summed(1, paper.candidates.hashes[salient], paper.kinds[salient])
+    usage = summed(1, paper.candidates.hashes[salient], paper.kinds[salient].astype(np.uint32))
     return {"usage": usage, "choices": _choices(paper, usage), "grammar": _grammar(paper)}
 
 

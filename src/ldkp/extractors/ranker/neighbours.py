@@ -52,7 +52,7 @@ class Neighbours:
         papers = related[np.argsort(-cosines[related], kind="stable")[:NEAREST]]
         return papers, cosines[papers]
 
-    def usage(self, terms: Hashes, papers: Ints, weights: Floats) -> Floats:
+    def usage(self, terms: Hashes, papers: Ints, weights: Floats) -> np.ndarray:
         """For each term, the total weight of those of the papers whose profiles hold it."""
         by_paper = np.zeros(len(self.keyphrases))
         by_paper[papers] = weights

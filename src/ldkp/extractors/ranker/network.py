@@ -25,6 +25,10 @@ class Network:
     output_bias: np.ndarray
 
     def score(self, rows: np.ndarray) -> Floats:
+        blocks = np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE)
+        return np.concatenate(list(map(self._score, blocks)))
+
+    def _score(self, rows: np.ndarray) -> Floats:
         units = np.maximum(_standardised(rows, self.scaling) @ self.hidden + self.hidden_bias, 0)
         return (units @ self.output + self.output_bias).astype(float)
 
@@ -74,9 +78,7 @@ def fit_network(
                     Network(scaling, _flushed(hidden), bias, _flushed(output[:, 0]), output_bias)
                 )
             networks.append(Network.mean(own))
-            held = np.flatnonzero(folds == fold)
-            for block in np.array_split(held, 1 + len(held) // _ROWS_AT_ONCE):
-                scores[block] = networks[-1].score(rows[block])
+            scores[folds == fold] = networks[-1].score(rows[folds == fold])
     return Network.mean(networks), scores
 
 

@@ -15,7 +15,7 @@ from ldkp.corpus.sections import standard_section
 from ldkp.documents import Document
 from ldkp.text.words import phrase_key, reference_keys
 
-LONGEST = 5
+LONGEST, _INNER_STOPS = 5, 2
 # About a title and an abstract.
 EARLY = 300
 FREQUENT = 4
@@ -102,7 +102,7 @@ class Paper:
         spans = ngrams(text, ~text.has(tokens.PUNCTUATION) | text.slashes, LONGEST)
         spans = spans[text.content[spans.starts] & text.content[spans.lasts]]
         gaps = np.cumsum(~text.content)
-        spans = spans[gaps[spans.lasts] - gaps[spans.starts] <= 2]
+        spans = spans[np.flatnonzero(gaps[spans.lasts] - gaps[spans.starts] <= _INNER_STOPS)]
         return cls(document, text, group(text, spans, span_hashes(text, spans)))
 
     @cached_property

@@ -27,18 +27,17 @@ def keyphrases(phrases: Phrases, chosen: list[int], scores: list[float]) -> list
         for place in own[:_SPELLINGS_COUNTED].tolist():
             spelling = " ".join(text.text[starts[place] : ends[place]].split())
             if capital_for_place[place]:
-                spelling = _uncapitalised(spelling, lower_case, displayed[place])
+                spelling = _uncapitalised(spelling, lower_case)
             spellings[spelling] += weights[place]
         found.append(Keyphrase(spellings.most_common(1)[0][0], score, offsets))
     return found
 
 
-def _uncapitalised(spelling: str, forms: set[str], every_word: bool) -> str:
+def _uncapitalised(spelling: str, forms: set[str]) -> str:
     """Without the capitals of words that the paper also writes in lower case."""
     return WORD.sub(
         lambda word: lower if (lower := word[0].lower()) in forms and word[0][1:] else word[0],
         spelling,
-        count=0 if every_word else 1,
     )
 
 

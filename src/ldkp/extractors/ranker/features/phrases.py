@@ -39,7 +39,7 @@ class Phrases:
         """The occurrences that are a whole run of content words."""
         return self.paper.text.opens_run[self.starts] & self.paper.text.closes_run[self.lasts]
 
-    def total(self, values: np.ndarray) -> Floats:
+    def total(self, values: np.ndarray) -> np.ndarray:
         """Each phrase's total of a value that each occurrence has."""
         return np.bincount(self.candidates.ids, values, len(self))
 
