@@ -11,6 +11,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 import torch
 import transformers
@@ -234,6 +235,20 @@ def test_two_processes_resume(fit, tmp_path):
     monitor = Recorder(tmp_path)
     assert_same_weights(whole, fit(monitor=monitor, **recipe)[0])
     assert monitor.points[0][0] == 3
+
+
+@pytest.mark.slow
+def test_one_machines_processes_listen_only_on_loopback(fit, tmp_path):
+    addresses, earlier = set(), set(psutil.Process().children(recursive=True))
+
+    class Watcher(Recorder):
+        def saved(self):
+            for child in set(psutil.Process().children(recursive=True)) - earlier:
+                sockets = child.net_connections()
+                addresses.update(each.laddr.ip for each in sockets if each.status == "LISTEN")
+
+    fit(monitor=Watcher(tmp_path), processes=2, max_steps=1)
+    assert addresses and addresses <= {"127.0.0.1", "::1"}
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from ldkp.corpus.tagging import tag_document
-from ldkp.errors import LdkpError
+from ldkp.errors import LdkpError, OutOfMemory
 from ldkp.neural.cache import TokenCache, write_tokens
 from ldkp.neural.devices import choose_device, memory_advice
 from ldkp.neural.encoders import new_model
@@ -122,7 +122,7 @@ def test_a_nan_loss_fails_before_it_is_logged_or_saved(setup, tmp_path):
 def test_running_out_of_memory_names_the_setting(setup, tmp_path, device):
     network, *rest = setup(device)
     network.register_forward_pre_hook(lambda *_: torch.empty(1 << 55, device=device))
-    with pytest.raises(LdkpError, match=r"out of memory\. Lower neural\.batch_tokens"):
+    with pytest.raises(OutOfMemory, match=r"out of memory\. Lower neural\.batch_tokens"):
         train(network, *rest, Recorder(tmp_path))
 
 

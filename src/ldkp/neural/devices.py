@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from ldkp.errors import LdkpError
+from ldkp.errors import LdkpError, OutOfMemory
 
 
 def choose_device(wanted: str = "auto") -> str:
@@ -64,7 +64,7 @@ def memory_advice() -> Iterator[None]:
         signs = ("out of memory", "can't allocate memory", "not enough memory")
         if isinstance(error, RuntimeError) and not any(sign in str(error) for sign in signs):
             raise
-        raise LdkpError(
+        raise OutOfMemory(
             "The tagger ran out of memory. Lower neural.batch_tokens. In training, "
             "neural.gradient_checkpointing=true and a lower neural.window_tokens also help."
         ) from error

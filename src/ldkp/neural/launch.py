@@ -1,10 +1,9 @@
-"""Several training processes: torchrun starts them, and the first one's reports are relayed."""
+"""Several training processes: starting them, and relaying the first one's reports."""
 
 import json
 import logging
 import os
 import shlex
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +14,7 @@ from pydantic import TypeAdapter
 from ldkp.errors import LdkpError
 from ldkp.extractors.protocol import Monitor
 from ldkp.neural.job import Job
+from ldkp.settings.neural import NeuralSettings
 from ldkp.stages.pool import cores
 
 log = logging.getLogger(__name__)
@@ -35,21 +35,16 @@ def launch(job: Job, monitor: Monitor) -> dict[str, float]:
         )
     path = job.folder / "job.json"
     path.write_bytes(JOB.dump_json((job, monitor.checkpoints)))
-    host, port = (settings.rendezvous or f"127.0.0.1:{_free_port()}").split(":")
-
-    def arguments(node: int) -> list[str]:
-        return [
-            *(f"--nnodes={settings.nodes}", f"--node-rank={node}"),
-            *(f"--nproc-per-node={settings.processes}", f"--master-addr={host}"),
-            *(f"--master-port={port}", "-m", "ldkp.neural.worker", str(path)),
-        ]
-
-    for node in range(1, settings.nodes):
-        log.warning(f"Waiting for node {node}. Run there: torchrun {shlex.join(arguments(node))}")
     defaults = {"OMP_NUM_THREADS": str(max(1, cores() // settings.processes))}
-    if host == "127.0.0.1" and sys.platform == "linux":
-        defaults |= {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
-    command = [sys.executable, "-m", "torch.distributed.run", *arguments(0)]
+    command = [sys.executable, "-m", "ldkp.neural.worker", str(path)]
+    if settings.nodes == 1:
+        loopback = "lo0" if sys.platform == "darwin" else "lo"
+        defaults |= {"GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback}
+    else:
+        for node in range(1, settings.nodes):
+            there = shlex.join([*_torchrun_options(settings, node), *command[1:]])
+            log.warning(f"Waiting for node {node}. Run there: torchrun {there}")
+        command[1:1] = ["-m", "torch.distributed.run", *_torchrun_options(settings, 0)]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=defaults | os.environ
     ) as run:
@@ -61,7 +56,7 @@ def launch(job: Job, monitor: Monitor) -> dict[str, float]:
     path.unlink()
     if run.returncode or counts is None:
         raise LdkpError(
-            f"A training process failed, and torchrun ended with status {run.returncode}. Its "
+            f"A training process failed, with status {run.returncode}. Its "
             "messages are on standard error. The same command resumes from the last checkpoint."
         )
     return counts
@@ -88,6 +83,12 @@ def _relay(run: subprocess.Popen[str], monitor: Monitor) -> dict[str, float] | N
     return counts
 
 
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+def _torchrun_options(settings: NeuralSettings, node: int) -> list[str]:
+    host, port = str(settings.rendezvous).split(":")
+    return [
+        f"--nnodes={settings.nodes}",
+        f"--node-rank={node}",
+        f"--nproc-per-node={settings.processes}",
+        f"--master-addr={host}",
+        f"--master-port={port}",
+    ]

@@ -1,11 +1,13 @@
-"""What torchrun starts in each training process: `python -m ldkp.neural.worker JOB_FILE`."""
+"""The training processes: `python -m ldkp.neural.worker JOB_FILE`, alone or under torchrun."""
 
 import json
 import logging
 import os
+import signal
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 
@@ -26,7 +28,7 @@ class Reporter(logging.Handler):
     def saved(self) -> None:
         _report("saved")
         # The launcher may be uploading the checkpoint, which must not change until it answers.
-        sys.stdin.readline()
+        os.read(0, 1)
 
     def log(self, metrics: Mapping[str, float], step: int) -> None:
         _report("log", metrics, step)
@@ -40,15 +42,19 @@ def _report(*report: object) -> None:
     sys.stdout.flush()
 
 
-def main(path: Path) -> None:
+def work(local_rank: int, path: Path, meeting: str | None) -> None:
+    """`meeting` is a file URL at which one machine's processes meet. Without it, ask torchrun."""
     job, checkpoints = JOB.validate_json(path.read_bytes())
-    reporter, leads = Reporter(checkpoints), os.environ["RANK"] == "0"
+    if job.device == "cuda":
+        torch.cuda.set_device(local_rank)
+    place = {"rank": local_rank, "world_size": job.settings.processes} if meeting else {}
+    torch.distributed.init_process_group(
+        "nccl" if job.device == "cuda" else "gloo", meeting, **place
+    )
+    reporter, leads = Reporter(checkpoints), torch.distributed.get_rank() == 0
     if leads:
         logging.getLogger("ldkp").addHandler(reporter)
         logging.getLogger("ldkp").setLevel(logging.INFO)
-    if job.device == "cuda":
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    torch.distributed.init_process_group("nccl" if job.device == "cuda" else "gloo")
     try:
         counts = job.run(reporter)
     except LdkpError as error:
@@ -57,6 +63,19 @@ def main(path: Path) -> None:
     if leads:
         _report("done", counts)
     torch.distributed.destroy_process_group()
+
+
+def main(path: Path) -> None:
+    job, _ = JOB.validate_json(path.read_bytes())
+    if job.settings.nodes > 1:
+        work(int(os.environ["LOCAL_RANK"]), path, None)
+        return
+    # An orderly exit ends the child processes too.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    # torchrun would listen on every interface, which one machine has no need for.
+    with TemporaryDirectory() as folder:
+        arguments = (path, f"file://{folder}/meeting")
+        torch.multiprocessing.spawn(work, arguments, job.settings.processes, daemon=True)
 
 
 if __name__ == "__main__":

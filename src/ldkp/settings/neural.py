@@ -64,9 +64,9 @@ class NeuralSettings(Group):
     checkpoint_minutes: float = Field(5, ge=0)
     """The time between the checkpoints that a killed run resumes from."""
     processes: PositiveInt = 1
-    """Training processes on each node, one for each GPU. torchrun starts them."""
+    """Training processes on each node, one for each GPU."""
     nodes: PositiveInt = 1
-    """Machines that train together. They share the store's and `$LDKP_HOME`'s file system."""
+    """Machines that train together through torchrun. They share the store and `$LDKP_HOME`."""
     rendezvous: str | None = Field(None, pattern=r"^[\w.-]+:\d{1,5}$")
     """HOST:PORT at which the other nodes reach this one."""
 
