@@ -51,8 +51,8 @@ def _predictions(
     }
 
 
-def compare(data: Path, name: str, workspace: Workspace) -> dict[str, Any]:
-    corpus = prepare([papers_file(data, name)], workspace)
+def compare(data: Path, name: str, workspace: Workspace, papers: int | None) -> dict[str, Any]:
+    corpus = prepare([papers_file(data, name)], workspace, limit=papers)
     theirs, ours = (
         _predictions(data, corpus, Settings(engine=engine, counts=COUNTS[name]), workspace)
         for engine in ("pke", "ldkp")
@@ -62,7 +62,7 @@ def compare(data: Path, name: str, workspace: Workspace) -> dict[str, Any]:
     def f1(predictions: list[Prediction]) -> float:
         return 100 * score_corpus(zip(answers, predictions, strict=True)).metrics()["all/f1_at_10"]
 
-    return {
+    return {"papers": len(corpus)} | {
         method: {
             "top_ten_percent": 100 * mean(map(overlap, ours[method], theirs[method])),
             "f1_at_10": f1(ours[method]),
@@ -77,9 +77,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("corpora", nargs="*", default=list(COUNTS))
+    parser.add_argument("--papers", type=int, help="only the first papers of each corpus")
     arguments = parser.parse_args()
     for name in arguments.corpora:
-        save("agreement", {name: compare(arguments.data, name, Workspace())})
+        save("agreement", {name: compare(arguments.data, name, Workspace(), arguments.papers)})
 
 
 if __name__ == "__main__":

@@ -161,8 +161,12 @@ def command(data: Path) -> dict[str, Any]:
     return figures | {"ratio": figures["pke"]["seconds"] / figures["ldkp"]["seconds"]}
 
 
+def _children_seconds() -> float:
+    return os.times().children_user + os.times().children_system
+
+
 def lengths(data: Path) -> dict[str, Any]:
-    """Seconds and peak megabytes of `ldkp extract` on papers joined into one text."""
+    """CPU seconds and peak megabytes of `ldkp extract` on papers joined into one text."""
     words = " ".join(paper.text for paper in papers(data)).split(" ")
     figures: dict[str, Any] = {}
     for size in (100_000, 1_000_000):
@@ -171,8 +175,10 @@ def lengths(data: Path) -> dict[str, Any]:
             text.write_text(" ".join(words[:size]), encoding="utf-8")
             # The first method that needs tags computes them, and the others find them cached.
             for method in ("kpminer", "yake", "singlerank", "multipartiterank", "sgrank"):
-                usage = run_command([LDKP, "extract", text, "--method", method])
-                figures.setdefault(method, {})[size] = [usage.seconds, usage.peak_mb]
+                before = _children_seconds()
+                extract = [LDKP, "extract", text, "--method", method]
+                peak = run_command(extract, {"OMP_NUM_THREADS": "1"}).peak_mb
+                figures.setdefault(method, {})[size] = [_children_seconds() - before, peak]
     return figures
 
 
