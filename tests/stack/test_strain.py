@@ -67,7 +67,9 @@ def test_a_flow_killed_at_random_points_loses_nothing(name, env, tmp_path, write
     ldkp(env, *command)
     assert finished.items() <= manifests(store).items()
     assert (tmp_path / "out" / result).read_bytes() == (tmp_path / "expected" / result).read_bytes()
-    assert {run.info.status for run in local_runs(tmp_path / "home")} == {"FINISHED", "KILLED"}
+    # Training goes on in the run that was killed.
+    ended = {"FINISHED"} if name == "train" else {"FINISHED", "KILLED"}
+    assert ended <= {run.info.status for run in local_runs(tmp_path / "home")} <= ended | {"KILLED"}
 
 
 def test_killed_training_goes_on_in_its_mlflow_run_and_leaves_no_server(tmp_path, write_papers):

@@ -61,12 +61,6 @@ def leave_out(corpus: Corpus, ids: Sequence[str], workspace: Workspace) -> Corpu
     return Corpus(corpus.name, workspace.run(Stage("clear", 1, _clear, inputs, label=corpus.name)))
 
 
-def without(corpus: Corpus, others: Sequence[Corpus], workspace: Workspace) -> Corpus:
-    """The corpus less every paper that one of the others holds."""
-    known = [Known(fingerprints(other, workspace)) for other in others]
-    return leave_out(corpus, overlap(corpus, known, workspace), workspace)
-
-
 def _batches(corpus: Corpus) -> list[list[Shard]]:
     batches: list[list[Shard]] = []
     for shard in corpus.shards:
