@@ -26,6 +26,7 @@ from ldkp.extractors.prediction import predict_one
 from ldkp.extractors.protocol import Extractor, TrainingData
 from ldkp.extractors.ranker import examples, fusion
 from ldkp.extractors.ranker.boosting import Boosting
+from ldkp.extractors.ranker.extractor import Ranker
 from ldkp.extractors.ranker.logistic import logits
 from ldkp.extractors.ranker.network import fit_network
 from ldkp.extractors.ranker.training import plan
@@ -73,7 +74,9 @@ def _calibration(documents: Sequence[Document], predictions: Sequence[Prediction
 
 
 def accuracy(data: Path, model: Model) -> Figures:
-    extractor, workspace, figures = load_extractor("ranker", model, Settings()), Workspace(), {}
+    extractor, workspace, figures = Ranker.load(model.path), Workspace(), {}
+    deaf = replace(extractor.description, fusion=fusion.ALONE)
+    alone = replace(extractor, tag=None, description=deaf)
     for name in TEST_SETS:
         corpus = prepare([papers_file(data, name)], workspace)
         seen = overlap(corpus, [Known(model.output, SEEN)], workspace)
@@ -81,7 +84,19 @@ def accuracy(data: Path, model: Model) -> Figures:
         predictions = _predict(extractor, documents)
         figures[name] = _scores(documents, predictions)
         figures[name]["calibration"] = _calibration(documents, predictions)
+        if extractor.tag:
+            figures[name]["gain"] = _gain(documents, predictions, _predict(alone, documents))
     return figures
+
+
+def _gain(documents: Sequence[Document], *predictions: Sequence[Prediction]) -> Figures:
+    """The first predictions' scores less the second's, with paired 95% intervals."""
+    first, second = (
+        score_corpus(zip(documents, some, strict=True)).columns("padded") for some in predictions
+    )
+    gains = {n: 100 * (np.array(first[n], float) - np.array(second[n], float)) for n in SHOWN}
+    bounds = intervals({name: gain.tolist() for name, gain in gains.items()})
+    return {name: [np.nanmean(gain), *bounds[name]] for name, gain in gains.items()}
 
 
 def robustness(data: Path, model: Model) -> Figures:

@@ -79,6 +79,12 @@ def test_degenerate_text(ranker, text):
     assert bool(prediction.keyphrases) == ("graph" in text)
 
 
+def test_a_phrase_that_every_training_paper_has(ranker):
+    prediction = ranker.extract(plain("Introduction"), 5)
+    assert prediction.keyphrases
+    assert_sound(plain("Introduction"), prediction)
+
+
 PIECES = ["graph", "Graphs", "of", "the", "I/O", "SVM", "C++", "x_1", "é", "'s", "real-time", "图"]
 GAPS = [" ", " ", " ", ". ", "\n\n", "/", " (", ") ", "-", ", ", "\n", ""]
 

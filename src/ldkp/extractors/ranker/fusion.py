@@ -9,11 +9,9 @@ from ldkp.extractors.ranker.logistic import BIAS
 from ldkp.extractors.ranker.network import Network
 from ldkp.neural.spans import Tagging, span_probabilities
 
+# The weights that fitting starts from.
 ALONE = {BIAS: 0.0, "trees": 0.6, "network": 0.4}
-WITH_TAGGER = {
-    BIAS: 1.0, "trees": 0.5, "network": 0.3, "span": 0.5, "paper": 0.0, "words": 0.0,
-    "typical": 0.0, "unread": 0.0, "one_word": 0.0,
-}  # fmt: skip
+WITH_TAGGER = {BIAS: 0.2, "trees": 0.45, "network": 0.4, "span": 0.25}
 _FLOOR = 0.01
 
 
@@ -25,18 +23,4 @@ def tagger_features(phrases: Phrases, tagging: Tagging) -> Features:
     spans = span_probabilities(tagging, least=_FLOOR / 10)
     by_hash = dict(zip(key_hashes(spans).tolist(), spans.values(), strict=True))
     best = np.array([by_hash.get(key, 0.0) for key in phrases.candidates.hashes.tolist()])
-    # Each token's chance of being in some keyphrase, or zero beyond what the tagger read.
-    words = tagging.ends.searchsorted(phrases.paper.text.starts, side="right")
-    tagged = np.log(np.append(1 - tagging.probabilities[:, 0], 0) + _FLOOR)[words]
-    occurrences = phrases.candidates.occurrences
-    inside = occurrences.sum(tagged) / occurrences.lengths
-    read = words[phrases.lasts] < len(tagging.ends)
-    times = phrases.total(read)
-    return {
-        "span": np.log(best + _FLOOR),
-        "paper": np.full(len(phrases), np.log(best.sum() + _FLOOR)),
-        "words": phrases.most(inside),
-        "typical": np.where(times, phrases.total(inside * read), np.log(_FLOOR)) / times.clip(1),
-        "unread": times == 0,
-        "one_word": phrases.candidates.first.lengths == 1,
-    }
+    return {"span": np.log(best + _FLOOR)}

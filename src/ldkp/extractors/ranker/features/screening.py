@@ -32,7 +32,7 @@ def screening_features(phrases: Phrases) -> Features:
             "count": counts,
             "density": counts / len(text),
             "paper_length": np.full(len(phrases), len(text)),
-            "tfidf": counts * rarity / (counts * rarity).max(),
+            "tfidf": counts * rarity / (counts * rarity).max(initial=1e-9),
             "cohesion": counts / words["word_count_least"],
             **words,
         })
