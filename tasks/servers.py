@@ -56,10 +56,9 @@ def service(
     """Run `python -m ARGUMENTS`, with its output in a log under `$LDKP_HOME/logs`."""
     log = home() / "logs" / f"{name.lower().replace(' ', '-')}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
-    python = [sys.executable, "-P", "-m"]
     with log.open("ab") as output:
         process = subprocess.Popen(
-            [*python, "ldkp.tasks.supervisor", *python, *arguments],
+            [sys.executable, "-P", "-m", "ldkp.tasks.supervisor", *arguments],
             env={**os.environ, "LDKP_HOME": str(home()), CONSOLE_LEVEL: "INFO", **env},
             stdin=subprocess.PIPE,
             stdout=output,

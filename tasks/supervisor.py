@@ -1,4 +1,4 @@
-"""Runs a command, and ends it and all its descendants once standard input closes.
+"""Runs `python -m ARGUMENTS`, and ends it and all its descendants once standard input closes.
 
 The pipe closes however the starting process ends, so not even SIGKILL leaves a server behind.
 """
@@ -12,9 +12,17 @@ from contextlib import suppress
 import psutil
 
 GRACE_SECONDS = 8
+# With fewer passes of the garbage collector, a server starts and stops sooner.
+_RUN_MODULE = """
+import atexit, gc, runpy, sys
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)
+runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
+"""
 
 
-def supervise(command: list[str]) -> int:
+def supervise(arguments: list[str]) -> int:
+    command = [sys.executable, "-P", "-c", _RUN_MODULE, *arguments]
     process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
     ended = threading.Event()
 

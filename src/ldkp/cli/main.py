@@ -1,6 +1,8 @@
 """The `ldkp` command."""
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import os
@@ -29,6 +31,9 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parse(sys.argv[1:] if argv is None else argv)
+    # At Python's default, the collector takes a quarter of the time of the heavy imports.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     _log_to_stderr()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
