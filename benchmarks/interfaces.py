@@ -95,8 +95,8 @@ def _commands(data: Path, folder: Path) -> dict[str, Command]:
         ],
         "extract, ranker": [*LDKP, "extract", test, "--model", folder / "m", "--jsonl"],
         "benchmark, three methods": [*benchmark, *cheap],
-        "benchmark, cached": [*benchmark, *cheap],
         "compare": [*LDKP, "compare", "yake", "kpminer"],
+        "benchmark, cached": [*benchmark, *cheap],
         "sweep, two sizes": [*LDKP, "sweep", *benchmark[4:], "--method=kea", "--sizes", "10", "20"],
         "run, two methods": [*LDKP, "run", "--corpus", folder / "corpus", *cheap[:3]],
     }
@@ -105,7 +105,6 @@ def _commands(data: Path, folder: Path) -> dict[str, Command]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", default="", help="the rows with this in their name")
     options = parser.parse_args()
     figures: dict[str, Any] = {"help": {"seconds": run_command([*LDKP, "--help"]).seconds}}
     with TemporaryDirectory() as scratch, live_servers(Path(scratch, "home")) as start:
@@ -114,11 +113,11 @@ def main() -> None:
             folder = Path(scratch, str(papers))
             _inputs(options.data, folder, papers)
             env = {"LDKP_HOME": f"{scratch}/home", "LDKP_STORE": str(folder / "store")}
+            env["MLFLOW_EXPERIMENT_NAME"] = f"{papers} papers"
             for name, command in _commands(options.data, folder).items():
-                if options.only in name:
-                    used = run_command(command, env)
-                    row = {"seconds": used.seconds, "peak_mb": used.peak_mb}
-                    figures.setdefault(name, {})[f"{papers} papers"] = row
+                used = run_command(command, env)
+                row = {"seconds": used.seconds, "peak_mb": used.peak_mb}
+                figures.setdefault(name, {})[f"{papers} papers"] = row
     save("interfaces", figures)
 
 
