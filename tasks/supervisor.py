@@ -12,11 +12,10 @@ from contextlib import suppress
 import psutil
 
 GRACE_SECONDS = 8
-# With fewer passes of the garbage collector, a server starts and stops sooner.
 _RUN_MODULE = """
-import atexit, gc, runpy, sys
-gc.set_threshold(100_000)
-atexit.register(gc.freeze)
+import runpy, sys
+from ldkp.collector import collect_less_often
+collect_less_often()
 runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
 """
 

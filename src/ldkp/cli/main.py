@@ -1,8 +1,6 @@
 """The `ldkp` command."""
 
 import argparse
-import atexit
-import gc
 import io
 import logging
 import os
@@ -10,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from ldkp.collector import collect_less_often
 from ldkp.errors import LdkpError
 
 # A command's file is imported only when it is the one that runs.
@@ -31,9 +30,7 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parse(sys.argv[1:] if argv is None else argv)
-    # At Python's default, the collector takes a quarter of the time of the heavy imports.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    collect_less_often()
     _log_to_stderr()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -8,6 +8,7 @@ import argparse
 import csv
 import re
 import sys
+from importlib.abc import MetaPathFinder
 from itertools import chain, islice
 
 from ldkp.cli.options import add_settings_options, settings_from
@@ -22,7 +23,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_settings_options(parser)
 
 
+class _WithoutPandas(MetaPathFinder):
+    """pyarrow and DuckDB import pandas if they can, which this command has no use for."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def run(arguments: argparse.Namespace) -> None:
+    sys.meta_path.insert(0, bar := _WithoutPandas())
+    try:
+        _print_matches(arguments)
+    finally:
+        sys.meta_path.remove(bar)
+
+
+def _print_matches(arguments: argparse.Namespace) -> None:
     from ldkp.corpus.matching.bibliographies import match_bibliographies
 
     matches = match_bibliographies(

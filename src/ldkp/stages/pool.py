@@ -10,6 +10,7 @@ from concurrent.futures import BrokenExecutor
 from functools import partial
 from typing import Any
 
+from ldkp.collector import collect_less_often
 from ldkp.errors import LdkpError
 from ldkp.home import home
 from ldkp.stages.outputs import Output
@@ -61,7 +62,7 @@ def executor(workers: int) -> Any:
                 workers,
                 timeout=_IDLE_SECONDS,
                 env={**threads, **_RESTART_AFTER_GROWING, "LDKP_HOME": key[1]},
-                initializer=_end_with,
+                initializer=_set_up_worker,
                 initargs=(os.getpid(),),
             )
         return _pools[key]
@@ -74,7 +75,8 @@ def stop() -> None:
             _pools.popitem()[1].shutdown(wait=False, kill_workers=True)
 
 
-def _end_with(parent: int) -> None:
+def _set_up_worker(parent: int) -> None:
+    collect_less_often()
     # Ctrl-C reaches the whole group, and is the parent's to report.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 

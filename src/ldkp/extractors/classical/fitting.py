@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ldkp.analysis.arrays import analyse, analyse_afresh
+from ldkp.analysis.arrays import analyse
 from ldkp.analysis.candidates import ngrams, span_hashes
 from ldkp.analysis.frequencies import count, merge
 from ldkp.analysis.hashes import Hashes, key_hashes
@@ -60,7 +60,7 @@ def _count(folder: Path, shard: Shard, longest: int) -> Counts:
 
 
 def _phrases(paper: Document, longest: int) -> Hashes:
-    analysis = analyse_afresh(paper)
+    analysis = analyse(paper)
     hashes = np.sort(span_hashes(analysis, ngrams(analysis, content_words(analysis), longest)))
     # Faster than `np.unique`.
     return np.append(hashes[:1], hashes[1:][hashes[1:] != hashes[:-1]])
