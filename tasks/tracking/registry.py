@@ -1,6 +1,9 @@
 """Models in MLflow's registry: registering a model folder, and fetching one back."""
 
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -45,12 +48,9 @@ def download_model(uri: str) -> Path:
     store = tracking_client().tracking_uri
 
     def fetch(path: str, folder: str) -> Path:
-        source = f"{uri.rstrip('/')}/{path}"
-        return Path(
-            download_artifacts(source, dst_path=folder, tracking_uri=store, registry_uri=store)
-        )
+        return Path(download_artifacts(f"{uri.rstrip('/')}/{path}", dst_path=folder))
 
-    with TemporaryDirectory(dir=cache_folder("models")) as scratch:
+    with _as_default(store), TemporaryDirectory(dir=cache_folder("models")) as scratch:
         try:
             description = yaml.safe_load(fetch("MLmodel", scratch).read_bytes())
             artifacts = description["flavors"].get("python_function", {}).get("artifacts", {})
@@ -65,6 +65,18 @@ def download_model(uri: str) -> Path:
             reason = error.message.replace(store, without_credentials(store))
             raise LdkpError(f"{uri}: {reason}") from None
     return target
+
+
+@contextmanager
+def _as_default(store: str) -> Iterator[None]:
+    """MLflow looks up `latest` in its default store, whichever one it is given."""
+    configured = os.environ.get("MLFLOW_TRACKING_URI")
+    os.environ["MLFLOW_TRACKING_URI"] = store
+    try:
+        yield
+    finally:
+        if not configured:
+            del os.environ["MLFLOW_TRACKING_URI"]
 
 
 def _log(client: MlflowClient, run_id: str, model: Model, name: str) -> LoggedModel:

@@ -4,12 +4,14 @@ from pathlib import Path
 import pytest
 
 from ldkp.errors import LdkpError
+from ldkp.extractors.models import open_model
 from ldkp.flows.batch import batch_flow
 from ldkp.flows.benchmark import benchmark_flow
 from ldkp.flows.predict import predict_flow
 from ldkp.flows.sweep import sweep_flow
 from ldkp.flows.train import train_flow
 from ldkp.tasks.contest import method_labels
+from ldkp.tasks.tracking.registry import download_model
 
 
 def test_training_loses_the_test_papers_unless_told_to_keep_them(form, family, write_papers):
@@ -99,3 +101,11 @@ def test_two_extractors_with_one_class_name_keep_a_row_each():
         "Own",
         "yake",
     ]
+
+
+def test_the_latest_model_is_found_in_the_local_store(form, write_papers, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    trained = train_flow("kea", [write_papers("a", range(40, 46))], settings=form())
+    fetched = download_model("models:/ldkp-kea/latest")
+    assert open_model(fetched).fingerprint == open_model(trained).fingerprint
+    assert not (tmp_path / "mlflow.db").exists()
