@@ -80,5 +80,5 @@ def _reference(module: str) -> ModuleType:
         return import_module(f"{__package__}.{module}")
     except ModuleNotFoundError as error:
         raise LdkpError(
-            f"`--engine pke` and `counts=pke` need {error.name}: pip install 'ldkp[pke]'"
+            f"`--engine pke` and `counts=pke` need {error.name}, from the extra ldkp[pke]"
         ) from None
