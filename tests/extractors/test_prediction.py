@@ -12,10 +12,14 @@ PLUGIN = """
 from ldkp.documents import Keyphrase, Prediction
 
 class Mine:
+    def prepare(self, document):
+        self.glimpsed = document.keyphrases
+        return 0
+
     def extract(self, document, top):
         if {fails}:
             raise ValueError("no luck")
-        phrases = [*document.keyphrases, document.title]
+        phrases = [*self.glimpsed, *document.keyphrases, document.title]
         return Prediction(document.id, tuple(Keyphrase(phrase, 1.0) for phrase in phrases))
 """
 

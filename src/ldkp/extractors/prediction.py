@@ -56,17 +56,20 @@ class Contestant:
 
 def predict_one(extractor: Extractor, document: Document, top: int) -> Prediction:
     """The document's prediction. A failure is recorded in it, unless it is the machine's."""
-    # No extractor can read the answers, whoever wrote it.
-    sections = tuple(replace(section, tags="") for section in document.sections)
-    blind = Document(document.id, document.title, document.abstract, sections)
     try:
-        return replace(extractor.extract(blind, top), id=document.id)
+        return replace(extractor.extract(_blind(document), top), id=document.id)
     except (OSError, MemoryError):
         raise
     except Exception as error:
         reason = str(error) if isinstance(error, LdkpError) else repr(error)
         log.warning(f"{document.id}: {reason}")
         return Prediction(document.id, error=reason)
+
+
+def _blind(document: Document) -> Document:
+    """The document without its answers, which no extractor may read, whoever wrote it."""
+    sections = tuple(replace(section, tags="") for section in document.sections)
+    return Document(document.id, document.title, document.abstract, sections)
 
 
 def predict(
@@ -140,7 +143,7 @@ def _write(
     for document in shard:
         # Methods that share an analysis are each charged for it, as if they had run alone.
         with suppress(Exception):
-            seconds += extractor.prepare(document) if hasattr(extractor, "prepare") else 0
+            seconds += extractor.prepare(_blind(document)) if hasattr(extractor, "prepare") else 0
         start = time.perf_counter()
         predictions.append(predict_one(extractor, document, top))
         seconds += time.perf_counter() - start
