@@ -8,7 +8,6 @@ from ldkp.home import home
 from ldkp.progress import progress
 from ldkp.stages import pool
 from ldkp.stages.outputs import Output
-from ldkp.stages.pool import cores
 from ldkp.stages.sources import absolute
 from ldkp.stages.stage import Stage
 from ldkp.stages.store import finished, run_group, run_stage
@@ -19,7 +18,7 @@ class Workspace:
 
     def __init__(self, store: str | Path | None = None, workers: int | None = None) -> None:
         self.store = absolute(str(store or os.environ.get("LDKP_STORE") or home() / "store"))
-        self.workers = workers or cores()
+        self.workers = workers or pool.cores()
 
     def run(self, stage: Stage) -> Output:
         return finished(stage, self.store) or self._run(stage)
