@@ -6,21 +6,21 @@ from statistics import mean
 from typing import Any
 
 from benchmarks.measure import save
-from ldkp.corpus.preparation import prepare
-from ldkp.corpus.prepared import Corpus
+from ldkp.corpora.corpus import Corpus
+from ldkp.corpora.preparation import prepare
 from ldkp.documents import Prediction
-from ldkp.evaluation.answers import Answers
-from ldkp.evaluation.scores import score_corpus
-from ldkp.extractors.classical.table import NEEDS
-from ldkp.extractors.prediction import PREDICTIONS, Contestant, predict
-from ldkp.extractors.protocol import TrainingData
-from ldkp.extractors.training import fit
-from ldkp.readers.predictions import read_predictions
+from ldkp.methods.prediction import Predictor, predict
+from ldkp.methods.protocol import TrainingData
+from ldkp.methods.table import METHODS
+from ldkp.methods.training import fit
+from ldkp.readers.predictions import PREDICTIONS, read_predictions
+from ldkp.scoring.answers import Answers
+from ldkp.scoring.scores import score_corpus
 from ldkp.settings.root import Settings
 from ldkp.stages.sources import find_sources
 from ldkp.stages.workspace import Workspace
 
-PKE_METHODS = [method for method in NEEDS if method != "sgrank"]
+PKE_METHODS = [name for name, method in METHODS.items() if method.reference == "pke"]
 TRAIN = "semeval2010-train"
 # One corpus checks pke's bundled counts and models, and two check fitted ones.
 COUNTS = {"semeval2010-test": "pke", "nus-test": "train", "krapivin-test": "train"}
@@ -30,9 +30,9 @@ def papers_file(data: Path, name: str) -> str:
     return str(data / "papers" / f"{name}.jsonl.gz")
 
 
-def contestants(data: Path, settings: Settings, workspace: Workspace) -> dict[str, Contestant]:
+def predictors(data: Path, settings: Settings, workspace: Workspace) -> dict[str, Predictor]:
     train = TrainingData(prepare([papers_file(data, TRAIN)], workspace, "train"))
-    return {name: Contestant(name, fit(name, train, settings, workspace)) for name in PKE_METHODS}
+    return {name: Predictor(name, fit(name, train, settings, workspace)) for name in PKE_METHODS}
 
 
 def overlap(ours: Prediction, reference: Prediction) -> float:
@@ -44,7 +44,7 @@ def overlap(ours: Prediction, reference: Prediction) -> float:
 def _predictions(
     data: Path, corpus: Corpus, settings: Settings, workspace: Workspace
 ) -> dict[str, list[Prediction]]:
-    entrants = contestants(data, settings, workspace)
+    entrants = predictors(data, settings, workspace)
     return {
         method: list(read_predictions(*find_sources([str(output.path(PREDICTIONS))])))
         for method, output in predict(corpus, entrants, settings, workspace, offsets=False).items()

@@ -17,9 +17,9 @@ import torch
 import transformers
 
 from benchmarks.measure import best_seconds, save
-from ldkp.neural.attention import attend, plan_layout
-from ldkp.neural.devices import computing
-from ldkp.neural.network import Network
+from ldkp.methods.neural.attention import attend, plan_layout
+from ldkp.methods.neural.devices import computing
+from ldkp.methods.neural.token_classifier import TokenClassifier
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 WINDOW = 512
@@ -47,7 +47,7 @@ def whole_models(model: torch.nn.Module, is_global: torch.Tensor) -> dict[str, F
     real = torch.ones_like(is_global)
     return {
         "stock": lambda: model(ids, real.long(), is_global.long()).logits,
-        "ldkp": partial(Network(model), ids, real, is_global),
+        "ldkp": partial(TokenClassifier(model), ids, real, is_global),
     }
 
 

@@ -14,18 +14,18 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.agreement import COUNTS, PKE_METHODS, TRAIN, contestants, overlap, papers_file
+from benchmarks.agreement import COUNTS, PKE_METHODS, TRAIN, overlap, papers_file, predictors
 from benchmarks.measure import run_command, save
-from ldkp.analysis import tagger
-from ldkp.analysis.arrays import analyse, analyse_afresh
-from ldkp.analysis.hashes import stem_hash
-from ldkp.analysis.spacy_model import model_folder
-from ldkp.analysis.tokens import describe, token_stem
-from ldkp.corpus.preparation import prepare
+from ldkp.corpora.preparation import prepare
 from ldkp.documents import Document, Section
-from ldkp.evaluation.scores import score_corpus
-from ldkp.extractors.models import load_extractor
-from ldkp.extractors.protocol import Extractor
+from ldkp.methods.analysis import parts_of_speech
+from ldkp.methods.analysis.arrays import analyse, analyse_afresh
+from ldkp.methods.analysis.hashes import stem_hash
+from ldkp.methods.analysis.spacy_model import model_folder
+from ldkp.methods.analysis.tokens import describe, token_stem
+from ldkp.methods.models import load_extractor
+from ldkp.methods.protocol import Extractor
+from ldkp.scoring.scores import score_corpus
 from ldkp.settings.root import Settings
 from ldkp.stages.workspace import Workspace
 from ldkp.text.stemmer import stem
@@ -56,13 +56,18 @@ def extracting(extractor: Extractor) -> Callable[[Document], object]:
 
 def _parsed(documents: Iterable[Document]) -> None:
     for analysis in map(analyse, documents):
-        tagger.parts_of_speech(analysis), analysis.hashes, analysis.sentence_ids, analysis.sizes
+        (
+            parts_of_speech.parts_of_speech(analysis),
+            analysis.hashes,
+            analysis.sentence_ids,
+            analysis.sizes,
+        )
 
 
 def methods(data: Path) -> dict[str, Any]:
     """Milliseconds a paper after the parse, under each engine."""
     sample, figures = papers(data, 10), {}
-    for name, entrant in contestants(data, Settings(), Workspace()).items():
+    for name, entrant in predictors(data, Settings(), Workspace()).items():
         _parsed(sample)
         figures[name] = {}
         for engine in ENGINES:
@@ -94,11 +99,11 @@ def peers(data: Path) -> dict[str, Any]:
     yake = Yake(language="en")
     rust = milliseconds(lambda text: yake.get_n_best(text, n=TOP), texts)
     figures: dict[str, Any] = {"yake": {"ldkp": _from_raw_text("yake", hundred), "yake-rust": rust}}
-    tagger.tag(analyse(sample[0]))
+    parts_of_speech.tag(analyse(sample[0]))
     nlp = spacy.load(model_folder(), exclude=["parser", "ner", "lemmatizer"])
     figures["parse"] = {
         "tokens": milliseconds(analyse_afresh, sample),
-        "ldkp": milliseconds(lambda paper: tagger.tag(analyse_afresh(paper)), sample),
+        "ldkp": milliseconds(lambda paper: parts_of_speech.tag(analyse_afresh(paper)), sample),
         "spacy": milliseconds(nlp, texts[: len(sample)]),
     }
     for name, peer in {

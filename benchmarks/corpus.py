@@ -22,16 +22,18 @@ from isal import igzip
 
 from benchmarks import corpus_input
 from benchmarks.measure import best_seconds, run_command, save
-from ldkp.corpus.building import check_inputs, map_corpus, split_corpus, tag_corpus
-from ldkp.corpus.inputs import PaperShard
-from ldkp.corpus.links import Part, read_links
-from ldkp.corpus.matching.bibliographies import match_bibliographies
-from ldkp.corpus.shards import WANTED, write_bodies, write_entries
-from ldkp.corpus.tables import PAPERS
-from ldkp.corpus.tagged import token_columns
-from ldkp.corpus.tagging import tag
+from ldkp.build.building import split_corpus, tag_corpus
+from ldkp.build.inputs import PaperShard, check_inputs
+from ldkp.build.links import Part, read_links
+from ldkp.build.mapping import map_corpus
+from ldkp.build.matching.bibliographies import match_bibliographies
+from ldkp.build.shards import WANTED, write_bodies, write_entries
+from ldkp.build.tables import PAPERS
+from ldkp.build.tagged import token_columns
+from ldkp.build.tagging import tag
+from ldkp.corpora.finding import find_corpus
+from ldkp.corpora.reading import read_documents
 from ldkp.documents import Document
-from ldkp.readers.corpora import find_corpus, read_documents
 from ldkp.readers.papers import Metadata, Parse
 from ldkp.readers.scanning import IdSet
 from ldkp.settings.loading import profile_settings
@@ -42,7 +44,8 @@ from ldkp.stages.workspace import Workspace
 
 _MAP = """
 import sys
-from ldkp.corpus.building import check_inputs, map_corpus
+from ldkp.build.inputs import check_inputs
+from ldkp.build.mapping import map_corpus
 from ldkp.settings.root import Settings
 from ldkp.stages.workspace import Workspace
 inputs = check_inputs([sys.argv[1] + "/s2orc"], [sys.argv[1] + "/oagkx"], Settings())

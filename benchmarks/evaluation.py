@@ -14,12 +14,13 @@ from scipy import stats
 
 from benchmarks.measure import best_seconds, save
 from ldkp.api import extract, read
-from ldkp.corpus.prepared import Corpus, write_shards
+from ldkp.corpora.corpus import Corpus, write_shards
 from ldkp.documents import Document, Keyphrase, Prediction
-from ldkp.evaluation import significance
-from ldkp.evaluation.results import evaluate, report
-from ldkp.evaluation.scores import score_corpus
 from ldkp.readers.predictions import write_predictions
+from ldkp.report.writing import report
+from ldkp.scoring import significance
+from ldkp.scoring.evaluation import evaluate
+from ldkp.scoring.scores import score_corpus
 from ldkp.settings.root import Settings
 from ldkp.stages.outputs import Output
 from ldkp.stages.workspace import Workspace
@@ -76,7 +77,9 @@ def whole(
         with (folder / "predictions.jsonl").open("w", encoding="utf-8") as stream:
             write_predictions(stream, (prediction for _, prediction in pairs))
         corpus, workspace = Corpus("test", Output(name, "corpus")), Workspace(folder / "store", 1)
-        outputs = {str(method): Output(name, str(method)) for method in range(METHODS)}
+        outputs = {
+            str(method): Output(name, str(method), {"seconds": 0}) for method in range(METHODS)
+        }
 
         def work() -> None:
             report(evaluate(corpus, outputs, settings, workspace), [corpus], settings, workspace)

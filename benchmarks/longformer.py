@@ -10,12 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.measure import save
-from ldkp.evaluation.answers import Answers
-from ldkp.evaluation.scores import score_corpus
-from ldkp.evaluation.significance import intervals
-from ldkp.neural.subwords import SCOPES, within_scope
-from ldkp.neural.tagger import Tagger
-from ldkp.readers.corpora import find_corpus, read_documents
+from ldkp.corpora.finding import find_corpus
+from ldkp.corpora.reading import read_documents
+from ldkp.methods.neural.subwords import SCOPES, within_scope
+from ldkp.methods.neural.tagger import Tagger
+from ldkp.scoring.answers import Answers
+from ldkp.scoring.scores import score_corpus
+from ldkp.scoring.significance import intervals
 
 SHOWN = ("present/f1_at_5", "present/f1_at_10", "present/f1_at_m", "all/f1_at_5", "all/f1_at_10")
 

@@ -15,22 +15,22 @@ from threadpoolctl import threadpool_limits
 from benchmarks.agreement import papers_file
 from benchmarks.classical import LDKP, extracting, milliseconds, papers
 from benchmarks.measure import run_command, save
-from ldkp.corpus.clearing import Known, leave_out, overlap
-from ldkp.corpus.preparation import prepare
+from ldkp.corpora.overlap import Known, leave_out, overlap
+from ldkp.corpora.preparation import prepare
 from ldkp.documents import Document, Prediction, Section
-from ldkp.evaluation.scores import score_corpus
-from ldkp.evaluation.significance import intervals
-from ldkp.extractors.checkpoints import Checkpoints
-from ldkp.extractors.models import SEEN, Model, load_extractor, open_model
-from ldkp.extractors.prediction import predict_one
-from ldkp.extractors.protocol import Extractor, TrainingData
-from ldkp.extractors.ranker import examples, fusion
-from ldkp.extractors.ranker.boosting import Boosting
-from ldkp.extractors.ranker.extractor import Ranker
-from ldkp.extractors.ranker.logistic import logits
-from ldkp.extractors.ranker.network import fit_network
-from ldkp.extractors.ranker.training import plan
-from ldkp.extractors.training import fit
+from ldkp.methods.checkpoints import Checkpoints
+from ldkp.methods.logistic import logits
+from ldkp.methods.models import SEEN, Model, load_extractor, open_model
+from ldkp.methods.prediction import predict_one
+from ldkp.methods.protocol import Extractor, TrainingData
+from ldkp.methods.ranker import examples, fusion
+from ldkp.methods.ranker.boosting import Boosting
+from ldkp.methods.ranker.extractor import Ranker
+from ldkp.methods.ranker.groundwork import plan
+from ldkp.methods.ranker.perceptron import fit_perceptron
+from ldkp.methods.training import fit
+from ldkp.scoring.scores import score_corpus
+from ldkp.scoring.significance import intervals
 from ldkp.settings.root import Settings
 from ldkp.stages.workspace import Workspace
 from ldkp.text.words import phrase_key, reference_keys
@@ -145,7 +145,7 @@ def ablation(data: Path, model: Model) -> Figures:
         return Boosting(0, 1).trial(denied, folds, own.learning_rate, own.trees, monitor)[1]
 
     whole = without()
-    network = fit_network(listed.rows, listed.labels, listed.weights, folds, 0)[1]
+    network = fit_perceptron(listed.rows, listed.labels, listed.weights, folds, 0)[1]
     others = {
         "screen alone": listed.columns()["rivals/score"],
         "networks alone": network,

@@ -1,4 +1,4 @@
-"""Prefect flows, one a file. They only wire tasks together."""
+"""Prefect flows, one a file. Each checks what it was asked, and names its tasks in order."""
 
-# Sets the environment before any flow imports Prefect.
-import ldkp.tasks  # noqa: F401
+# Turns telemetry off before any flow imports Prefect.
+import ldkp.platform  # noqa: F401

@@ -1,20 +1,18 @@
 from pydantic import PositiveInt
 
-from ldkp.corpus.gathering import gather
-from ldkp.extractors.extraction import DEFAULT_METHOD
-from ldkp.extractors.models import open_model
-from ldkp.extractors.prediction import PREDICTIONS, RANKED
-from ldkp.settings.form import SettingsForm
-from ldkp.stages.export import check_destination, export
-from ldkp.tasks.checks import ProfileChoice
-from ldkp.tasks.context import flow_context
-from ldkp.tasks.defining import UNTOUCHED, ldkp_flow
-from ldkp.tasks.inputs import is_sample, read_corpus, short_name
-from ldkp.tasks.lineup import MethodName, check_methods
-from ldkp.tasks.predicting import predict_all, shorten
+from ldkp.experiment.checks import plan_batch
+from ldkp.experiment.configuration import ProfileChoice
+from ldkp.experiment.extraction import DEFAULT_METHOD
+from ldkp.experiment.inputs import short_name
+from ldkp.experiment.plan import Pass
+from ldkp.methods.prediction import RANKED
+from ldkp.platform.context import current, tracked
+from ldkp.platform.declaring import ldkp_flow
+from ldkp.platform.forms import UNTOUCHED, MethodName, SettingsForm, configured
+from ldkp.tasks import predict_corpus, read_corpus, write_predictions
 
 
-@ldkp_flow("ldkp-batch", lambda inputs, **_: f"batch {short_name(inputs)}")
+@ldkp_flow("batch", lambda inputs, **_: f"batch {short_name(inputs)}")
 def batch_flow(
     inputs: list[str] = ["sample"],
     method: MethodName = DEFAULT_METHOD,
@@ -33,23 +31,10 @@ def batch_flow(
         top: Phrases for each document. By default the model's own choice, or ten.
         out: A folder or URL to copy predictions.jsonl to.
     """
-    name, sample = short_name(inputs), is_sample(*inputs)
-    models = [open_model(model)] if model else []
-    encoder = any(model.neural for model in models)
-    with flow_context(
-        "batch", f"batch {name}", profile, settings, sample=sample, encoder=encoder
-    ) as context:
-        chosen, workspace = context.settings, context.workspace
-        check_destination(out, PREDICTIONS)
-        methods = [] if models else check_methods([method], chosen, trainable=False)
-        if sample:
-            corpus = read_corpus(inputs, "test", chosen, workspace)
-        else:
-            corpus = gather(inputs, name, chosen.encoding, workspace)
-        context.counts |= {f"read/{key}": count for key, count in corpus.output.counts.items()}
-        [predicted] = predict_all(
-            context, corpus, methods, models, None, top or RANKED, offsets=True
-        )
-        output = shorten(predicted, top, workspace)
-        context.record(output)
-        return f"{export(output, out, PREDICTIONS) if out else output.location}/{PREDICTIONS}"
+    chosen = configured(profile, settings)
+    plan = plan_batch(inputs, "" if model else method, model, top, out, chosen)
+    with tracked("batch", plan):
+        corpus = read_corpus(plan.tests[0])
+        current().counts |= {f"read/{name}": n for name, n in corpus.output.counts.items()}
+        [predicted] = predict_corpus(Pass(corpus, plan.systems, top=top or RANKED, offsets=True))
+        return write_predictions(predicted, top)

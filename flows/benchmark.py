@@ -1,18 +1,21 @@
-from ldkp.extractors.models import open_model
-from ldkp.flows.evaluate import evaluate_flow
-from ldkp.flows.racing import race
-from ldkp.settings.form import SettingsForm
-from ldkp.stages.export import check_destination
-from ldkp.tasks.checks import REPORT_FILE, ProfileChoice
-from ldkp.tasks.contest import Comparison
-from ldkp.tasks.context import flow_context
-from ldkp.tasks.defining import UNTOUCHED, ldkp_flow
-from ldkp.tasks.inputs import is_sample, short_name
-from ldkp.tasks.lineup import MethodName, benchmark_methods
-from ldkp.tasks.separation import read_papers
+from ldkp.experiment.checks import plan_benchmark
+from ldkp.experiment.configuration import ProfileChoice
+from ldkp.experiment.inputs import short_name
+from ldkp.platform.context import tracked
+from ldkp.platform.declaring import ldkp_flow
+from ldkp.platform.forms import UNTOUCHED, MethodName, SettingsForm, configured
+from ldkp.tasks import (
+    Report,
+    keep_test_papers_out,
+    predict_corpus,
+    read_corpus,
+    score_predictions,
+    train_model,
+    write_report,
+)
 
 
-@ldkp_flow("ldkp-benchmark", lambda corpus, **_: f"benchmark {short_name(corpus)}")
+@ldkp_flow("benchmark", lambda corpus, **_: f"benchmark {short_name(corpus)}")
 def benchmark_flow(
     corpus: list[str] = ["sample"],
     methods: list[MethodName] = [],
@@ -22,7 +25,7 @@ def benchmark_flow(
     out: str = "",
     profile: ProfileChoice = "auto",
     settings: SettingsForm = UNTOUCHED,
-) -> Comparison:
+) -> Report:
     """Predict, score and compare methods on one or more test corpora.
 
     Args:
@@ -33,12 +36,10 @@ def benchmark_flow(
         validation: Validation corpora. By default, the validation splits of the training corpora.
         out: A folder or URL to copy the tables and the report to.
     """
-    name, sample = f"benchmark {short_name(corpus)}", is_sample(*corpus, *train)
-    with flow_context("benchmark", name, profile, settings, sample=sample) as context:
-        check_destination(out, REPORT_FILE)
-        methods, train = benchmark_methods(
-            methods, models, corpus, train, context.settings, context.profile
-        )
-        given = list(map(open_model, models))
-        papers = read_papers(context, corpus, train, validation, given, methods)
-        return evaluate_flow(race(context, papers, methods, given), out, **context.passed_on())
+    chosen = configured(profile, settings)
+    plan = plan_benchmark(corpus, methods, models, train, validation, out, chosen)
+    with tracked("benchmark", plan):
+        apart = keep_test_papers_out(read_corpus.each(plan.tests), read_corpus.each(plan.training))
+        trained = train_model.start_each(plan.untrained, apart)
+        predicted = predict_corpus.each(plan.passes(apart, trained))
+        return write_report(score_predictions(predicted))

@@ -1,36 +1,28 @@
-from ldkp.evaluation.results import report
-from ldkp.flows.predict import predict_flow
-from ldkp.settings.form import SettingsForm
-from ldkp.stages.export import export
-from ldkp.tasks.checks import REPORT_FILE, ProfileChoice
-from ldkp.tasks.contest import Comparison, Predicted
-from ldkp.tasks.context import flow_context
-from ldkp.tasks.defining import UNTOUCHED, ldkp_flow
-from ldkp.tasks.tracking.scores import log_report, score_and_log
+from ldkp.experiment.checks import plan_evaluation
+from ldkp.experiment.configuration import ProfileChoice
+from ldkp.experiment.leaks import Papers
+from ldkp.experiment.steps import Predicted
+from ldkp.platform.context import tracked
+from ldkp.platform.declaring import ldkp_flow
+from ldkp.platform.forms import UNTOUCHED, SettingsForm, configured
+from ldkp.tasks import Report, predict_corpus, read_corpus, score_predictions, write_report
 
 
-@ldkp_flow("ldkp-evaluate", lambda **_: "evaluate")
+@ldkp_flow("evaluate", lambda **_: "evaluate")
 def evaluate_flow(
     predicted: list[Predicted] = [],
     out: str = "",
     profile: ProfileChoice = "auto",
     settings: SettingsForm = UNTOUCHED,
-) -> Comparison:
+) -> Report:
     """Score predictions, log a run for each method, and write the tables and the report.
 
     Args:
         predicted: The artifact `predicted` of a predict run. Empty for the baselines on the sample.
         out: A folder or URL to copy the tables and the report to.
     """
-    with flow_context("report", "evaluate", profile, settings, sample=not predicted) as context:
-        predicted = predicted or [Predicted(**row) for row in predict_flow(**context.passed_on())]
-        results, corpora = score_and_log(context, predicted)
-        written = report(results, corpora, context.settings, context.workspace)
-        context.record(written)
-        log_report(context, written)
-        folder = export(written, out, REPORT_FILE) if out else written.location
-        return Comparison(
-            table=written.path("results.txt").read_text(encoding="utf-8"),
-            report=f"{folder}/{REPORT_FILE}",
-            mlflow=None if context.tracker.lost_anything else context.root.run.url,
-        )
+    labels = [(row.label, row.corpus) for row in predicted]
+    plan = plan_evaluation(labels, out, configured(profile, settings))
+    with tracked("report", plan):
+        on_sample = predict_corpus.each(plan.passes(Papers(read_corpus.each(plan.tests))))
+        return write_report(score_predictions([predicted, *on_sample]))

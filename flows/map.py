@@ -1,12 +1,15 @@
-from ldkp.corpus.building import check_inputs, map_corpus
-from ldkp.settings.form import SettingsForm
-from ldkp.tasks.checks import ProfileChoice
-from ldkp.tasks.context import flow_context
-from ldkp.tasks.defining import UNTOUCHED, ldkp_flow
-from ldkp.tasks.inputs import sample_files, short_name
+from dataclasses import replace
+
+from ldkp.experiment.checks import plan_build
+from ldkp.experiment.configuration import ProfileChoice
+from ldkp.experiment.inputs import short_name
+from ldkp.platform.context import tracked
+from ldkp.platform.declaring import ldkp_flow
+from ldkp.platform.forms import UNTOUCHED, SettingsForm, configured
+from ldkp.tasks import join_titles
 
 
-@ldkp_flow("ldkp-map", lambda papers, **_: f"map {short_name(papers)}")
+@ldkp_flow("map", lambda papers, **_: f"map {short_name(papers)}")
 def map_flow(
     papers: list[str] = [],
     keyphrases: list[str] = [],
@@ -21,12 +24,6 @@ def map_flow(
         keyphrases: KP20k, OAGKX or your own keyphrase records. Empty for the synthetic sample.
         review: A review.csv in which you have decided ambiguous matches.
     """
-    sample = not papers and not keyphrases
-    with flow_context("map", "map", profile, settings, sample=sample) as context:
-        if sample:
-            papers, keyphrases = sample_files(context.workspace)
-        inputs = check_inputs(papers, keyphrases, context.settings)
-        context.run.log(params={"papers": papers, "keyphrases": keyphrases})
-        return context.record(
-            map_corpus(inputs, context.settings, context.workspace, review or None)
-        )
+    plan = plan_build(papers, keyphrases, "", configured(profile, settings))
+    with tracked("map", replace(plan, name="map")):
+        return join_titles(papers, keyphrases, review).location

@@ -1,22 +1,24 @@
-from ldkp.flows.build import build
-from ldkp.flows.evaluate import evaluate_flow
-from ldkp.flows.racing import race
-from ldkp.settings.form import SettingsForm
-from ldkp.stages.export import check_destination
-from ldkp.tasks.checks import REPORT_FILE, ProfileChoice
-from ldkp.tasks.contest import Comparison
-from ldkp.tasks.context import flow_context
-from ldkp.tasks.defining import UNTOUCHED, ldkp_flow
-from ldkp.tasks.inputs import Size, check_pipeline_inputs, read_splits, short_name
-from ldkp.tasks.lineup import MethodName, check_methods, default_methods
-from ldkp.tasks.separation import read_papers
+from ldkp.experiment.checks import plan_pipeline
+from ldkp.experiment.configuration import ProfileChoice
+from ldkp.experiment.inputs import Size, short_name
+from ldkp.platform.context import tracked
+from ldkp.platform.declaring import ldkp_flow
+from ldkp.platform.forms import UNTOUCHED, MethodName, SettingsForm, configured
+from ldkp.tasks import (
+    Report,
+    create_splits,
+    join_titles,
+    keep_test_papers_out,
+    predict_corpus,
+    read_corpus,
+    score_predictions,
+    tag_papers,
+    train_model,
+    write_report,
+)
 
 
-def _name(papers: list[str], corpus: str, **_: object) -> str:
-    return f"pipeline {short_name([corpus] if corpus else papers)}"
-
-
-@ldkp_flow("ldkp-pipeline", _name)
+@ldkp_flow("pipeline", lambda papers, corpus, **_: f"pipeline {short_name(papers or [corpus])}")
 def pipeline_flow(
     papers: list[str] = [],
     keyphrases: list[str] = [],
@@ -26,7 +28,7 @@ def pipeline_flow(
     out: str = "",
     profile: ProfileChoice = "auto",
     settings: SettingsForm = UNTOUCHED,
-) -> Comparison:
+) -> Report:
     """Build a corpus, train the extractors, run the baselines and compare them all. As it stands
     it runs on a small synthetic sample.
 
@@ -40,19 +42,15 @@ def pipeline_flow(
         methods: By default, every method.
         out: A folder or URL to copy the tables and the report to.
     """
-    sample = not (papers or keyphrases or corpus)
-    name = _name(papers, corpus)
-    with flow_context("pipeline", name, profile, settings, sample=sample) as context:
-        chosen, shared = context.settings, context.passed_on()
-        check_pipeline_inputs(papers, keyphrases, corpus, chosen, size)
-        check_destination(out, REPORT_FILE)
-        methods = check_methods(methods or default_methods(chosen, context.profile), chosen)
-        label = short_name([corpus] if corpus else papers)
+    chosen = configured(profile, settings)
+    plan = plan_pipeline(papers, keyphrases, corpus, size, methods, out, chosen)
+    with tracked("pipeline", plan):
+        label = short_name(papers or [corpus])
         if not corpus:
-            corpus, size = (
-                build(shared, papers, keyphrases, ""),
-                "large" if size == "auto" else size,
-            )
-        test, train, validation = read_splits(corpus, size, label, chosen, context.workspace)
-        read = read_papers(context, test, train, validation, methods=methods)
-        return evaluate_flow(race(context, read, methods, []), out, **shared)
+            corpus = create_splits(tag_papers(join_titles(papers, keyphrases))).location
+            size = "large" if size == "auto" else size
+        plan = plan.on_corpus(corpus, size, label)
+        apart = keep_test_papers_out(read_corpus.each(plan.tests), read_corpus.each(plan.training))
+        trained = train_model.start_each(plan.untrained, apart)
+        predicted = predict_corpus.each(plan.passes(apart, trained))
+        return write_report(score_predictions(predicted))

@@ -1,26 +1,33 @@
 import json
 import textwrap
+from dataclasses import replace
 from typing import Any
 
-from ldkp.extractors.models import open_model
-from ldkp.settings.form import SettingsForm
-from ldkp.tasks.checks import ProfileChoice
-from ldkp.tasks.context import flow_context
-from ldkp.tasks.defining import UNTOUCHED, ldkp_flow
-from ldkp.tasks.display import show_markdown
-from ldkp.tasks.handover import hand_back, sender
-from ldkp.tasks.inputs import is_sample, read_corpus, short_name
-from ldkp.tasks.lineup import NOT_CLASSICAL, MethodName, check_methods, default_methods
-from ldkp.tasks.predicting import predict_all
-from ldkp.tasks.separation import read_papers
+from ldkp.experiment.checks import (
+    plan_prediction,
+)
+from ldkp.experiment.configuration import ProfileChoice
+from ldkp.experiment.inputs import short_name
+from ldkp.experiment.plan import Pass
+from ldkp.methods.models import open_model
+from ldkp.platform.context import tracked
+from ldkp.platform.declaring import ldkp_flow
+from ldkp.platform.display import show_markdown
+from ldkp.platform.forms import UNTOUCHED, MethodName, SettingsForm, configured
+from ldkp.platform.handover import sender
+from ldkp.tasks import (
+    keep_test_papers_out,
+    predict_corpus,
+    read_corpus,
+)
 
 
-def _name(methods: list[str], models: list[str], **_: Any) -> str:
+def _name(corpus: str, methods: list[str], models: list[str], **_: Any) -> str:
     names = [*methods, *(open_model(model).method for model in models)]
-    return f"predict {names[0] if len(names) == 1 else 'baselines'}"
+    return f"predict {names[0] if len(names) == 1 else 'baselines'} on {short_name([corpus])}"
 
 
-@ldkp_flow("ldkp-predict", lambda corpus, **rest: f"{_name(**rest)} on {short_name([corpus])}")
+@ldkp_flow("predict", _name)
 def predict_flow(
     corpus: str = "sample",
     methods: list[MethodName] = [],
@@ -38,28 +45,12 @@ def predict_flow(
         train: Corpora to fit counts, topics and classifiers on. With none, counts and topics come
             from the corpus itself.
     """
-    given = list(map(open_model, models))
-    encoder = any(model.neural for model in given)
-    with flow_context(
-        "predict",
-        _name(methods, models),
-        profile,
-        settings,
-        sample=is_sample(corpus),
-        encoder=encoder,
-    ) as context:
-        chosen, workspace = context.settings, context.workspace
-        if not methods and not models:
-            methods = default_methods(chosen, context.profile, bool(train), NOT_CLASSICAL)
-        methods = check_methods(methods, chosen, bool(train))
-        if context.parent or sender() is not None:
-            papers = read_corpus([corpus], "test", chosen, workspace)
-            training = read_corpus(train, "train", chosen, workspace) if train else None
-        else:
-            # No flow above this one has kept the test papers apart.
-            read = read_papers(context, [corpus], train, [], given, methods)
-            papers, training = read.tests[0], read.train
-        rows = [row.model_dump() for row in predict_all(context, papers, methods, given, training)]
+    plan = plan_prediction(corpus, methods, models, train, configured(profile, settings))
+    # A flow that sent this one has chosen the test papers, for all of its methods alike.
+    with tracked("predict", plan if sender() is None else replace(plan, given_models=())):
+        apart = keep_test_papers_out(read_corpus.each(plan.tests), read_corpus.each(plan.training))
+        predicted = predict_corpus(Pass(apart.tests[0], plan.systems, apart.train))
+        rows = [row.model_dump() for row in predicted]
         listing = textwrap.indent(json.dumps(rows, indent=1), "    ")
-        show_markdown("predicted", "For the evaluate flow", listing, context.flow_run)
-    return hand_back(rows)
+        show_markdown("predicted", "For the evaluate flow", listing)
+        return rows

@@ -1,25 +1,23 @@
-from itertools import product
-from pathlib import PurePosixPath
-from typing import Any
-
 from pydantic import PositiveInt
 
-from ldkp.flows.evaluate import evaluate_flow
-from ldkp.flows.racing import race
-from ldkp.settings.form import SettingsForm
-from ldkp.stages.export import check_destination
-from ldkp.tasks.checks import REPORT_FILE, ProfileChoice
-from ldkp.tasks.contest import Comparison
-from ldkp.tasks.context import flow_context
-from ldkp.tasks.defining import UNTOUCHED, ldkp_flow
-from ldkp.tasks.inputs import is_sample, short_name
-from ldkp.tasks.lineup import Trainable, benchmark_methods
-from ldkp.tasks.separation import read_papers
+from ldkp.experiment.checks import plan_sweep
+from ldkp.experiment.configuration import ProfileChoice
+from ldkp.experiment.inputs import short_name
+from ldkp.platform.context import tracked
+from ldkp.platform.declaring import ldkp_flow
+from ldkp.platform.forms import UNTOUCHED, SettingsForm, Trainable, configured
+from ldkp.tasks import (
+    Report,
+    keep_test_papers_out,
+    predict_corpus,
+    read_corpus,
+    score_predictions,
+    train_model,
+    write_report,
+)
 
-_WORDING = {"limit.train": "n={}", "neural.encoder": "{}", "seed": "seed={}"}
 
-
-@ldkp_flow("ldkp-sweep", lambda corpus, **_: f"sweep {short_name(corpus)}")
+@ldkp_flow("sweep", lambda corpus, **_: f"sweep {short_name(corpus)}")
 def sweep_flow(
     corpus: list[str] = ["sample"],
     method: Trainable = "longformer",
@@ -31,7 +29,7 @@ def sweep_flow(
     out: str = "",
     profile: ProfileChoice = "auto",
     settings: SettingsForm = UNTOUCHED,
-) -> Comparison:
+) -> Report:
     """Train and score a method at each point of a grid, and compare the points in one table.
     Stages that several points share run once.
 
@@ -45,29 +43,12 @@ def sweep_flow(
         validation: Validation corpora. By default, the validation splits of the training corpora.
         out: A folder or URL to copy the tables and the report to.
     """
-    name, sample = f"sweep {short_name(corpus)}", is_sample(*corpus, *train)
-    with flow_context("sweep", name, profile, settings, sample=sample) as context:
-        check_destination(out, REPORT_FILE)
-        methods, train = benchmark_methods(
-            [method], [], corpus, train, context.settings, context.profile
-        )
-        axes: dict[str, list[Any]] = dict(zip(_WORDING, (sizes, encoders, seeds), strict=True))
-        axes = {key: list(dict.fromkeys(values)) for key, values in axes.items() if values}
-        predicted = []
-        for values in product(*axes.values()):
-            point = dict(zip(axes, values, strict=True))
-            varied = context.varied(point)
-            # The seed varies training alone: every point is scored on the same papers.
-            reading = varied.varied({"seed": context.settings.seed})
-            papers = read_papers(reading, corpus, train, validation, methods=methods)
-            for entry in race(varied, papers, methods, []):
-                entry.label = " ".join([entry.label, *_words(point, encoders)])
-                predicted.append(entry)
-        return evaluate_flow(predicted, out, **context.passed_on())
-
-
-def _words(point: dict[str, Any], encoders: list[str]) -> list[str]:
-    names = [PurePosixPath(encoder).name for encoder in encoders]
-    if encoders and len(set(names)) == len(set(encoders)):
-        point = point | {"neural.encoder": PurePosixPath(point["neural.encoder"]).name}
-    return [_WORDING[key].format(value) for key, value in point.items()]
+    chosen = configured(profile, settings)
+    plan = plan_sweep(corpus, method, sizes, encoders, seeds, train, validation, out, chosen)
+    with tracked("sweep", plan):
+        tests, predicted = read_corpus.each(plan.tests), []
+        for point in plan.points():
+            apart = keep_test_papers_out(tests, read_corpus.each(point.training))
+            trained = train_model.start_each(point.untrained, apart)
+            predicted += predict_corpus.each(point.passes(apart, trained))
+        return write_report(score_predictions(predicted))

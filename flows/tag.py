@@ -1,13 +1,13 @@
-from ldkp.corpus.building import tag_corpus
-from ldkp.flows.map import map_flow
-from ldkp.settings.form import SettingsForm
+from ldkp.experiment.checks import plan_step
+from ldkp.experiment.configuration import ProfileChoice
+from ldkp.platform.context import tracked
+from ldkp.platform.declaring import ldkp_flow
+from ldkp.platform.forms import UNTOUCHED, SettingsForm, configured
 from ldkp.stages.outputs import open_output
-from ldkp.tasks.checks import ProfileChoice
-from ldkp.tasks.context import flow_context
-from ldkp.tasks.defining import UNTOUCHED, ldkp_flow
+from ldkp.tasks import join_titles, tag_papers
 
 
-@ldkp_flow("ldkp-tag", lambda **_: "tag")
+@ldkp_flow("tag", lambda **_: "tag")
 def tag_flow(
     mapped: str = "", profile: ProfileChoice = "auto", settings: SettingsForm = UNTOUCHED
 ) -> str:
@@ -16,6 +16,5 @@ def tag_flow(
     Args:
         mapped: The output of a map run (its MLflow tag ldkp.output). Empty for the sample.
     """
-    with flow_context("tag", "tag", profile, settings, sample=not mapped) as context:
-        papers = open_output(mapped or map_flow(**context.passed_on()))
-        return context.record(tag_corpus(papers, context.settings, context.workspace))
+    with tracked("tag", plan_step("tag", mapped, "", configured(profile, settings))):
+        return tag_papers(open_output(mapped) if mapped else join_titles()).location

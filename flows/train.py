@@ -1,20 +1,13 @@
-from ldkp.errors import LdkpError
-from ldkp.extractors.methods import is_neural
-from ldkp.extractors.models import CARD
-from ldkp.extractors.training import plan_training
-from ldkp.settings.form import SettingsForm
-from ldkp.stages.export import check_destination, export
-from ldkp.tasks.checks import ProfileChoice
-from ldkp.tasks.context import flow_context
-from ldkp.tasks.defining import UNTOUCHED, ldkp_flow
-from ldkp.tasks.handover import hand_back
-from ldkp.tasks.inputs import is_sample, short_name
-from ldkp.tasks.lineup import Trainable
-from ldkp.tasks.separation import read_papers
-from ldkp.tasks.tracking.training import train_and_log
+from ldkp.experiment.checks import plan_training
+from ldkp.experiment.configuration import ProfileChoice
+from ldkp.experiment.inputs import short_name
+from ldkp.platform.context import tracked
+from ldkp.platform.declaring import ldkp_flow
+from ldkp.platform.forms import UNTOUCHED, SettingsForm, Trainable, configured
+from ldkp.tasks import copy_output, keep_test_papers_out, read_corpus, train_model
 
 
-@ldkp_flow("ldkp-train", lambda method, train, **_: f"train {method} on {short_name(train)}")
+@ldkp_flow("train", lambda method, train, **_: f"train {method} on {short_name(train)}")
 def train_flow(
     method: Trainable = "longformer",
     train: list[str] = ["sample"],
@@ -33,20 +26,9 @@ def train_flow(
         exclude: Test corpora whose papers must not be trained on.
         out: A folder or URL to copy the model to.
     """
-    with flow_context(
-        "train",
-        f"train {method}",
-        profile,
-        settings,
-        sample=is_sample(*train),
-        encoder=is_neural(method, settings.tagger),
-        deferred=True,
-    ) as context:
-        check_destination(out, CARD)
-        data = read_papers(context, exclude, train, validation).training
-        stage = plan_training(method, data, context.settings, context.workspace)
-        if stage is None:
-            raise LdkpError(f"under these settings {method} has nothing to learn")
-        model = train_and_log(context, stage, data)
-        location = export(model.output, out, CARD) if out else model.output.location
-    return hand_back(location)
+    plan = plan_training(method, train, validation, exclude, out, configured(profile, settings))
+    with tracked("train", plan):
+        apart = keep_test_papers_out(read_corpus.each(plan.tests), read_corpus.each(plan.training))
+        model = train_model(plan.systems[0], apart).model
+        assert model
+        return copy_output(model.output)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 # Turns telemetry off before any test imports Prefect or MLflow.
-import ldkp.tasks  # noqa: F401
+import ldkp.platform  # noqa: F401
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -42,7 +42,7 @@ def workspace(tmp_path):
 @pytest.fixture(scope="session")
 def prefect_server(ldkp_home):
     """The one real Prefect server that flow tests share, started as a command starts it."""
-    from ldkp.tasks.servers import connect_prefect
+    from ldkp.platform.servers import connect_prefect
 
     with connect_prefect() as wait:
         wait()

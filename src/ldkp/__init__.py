@@ -11,18 +11,13 @@ from ldkp.documents import Document, Keyphrase, Prediction, Section
 from ldkp.errors import LdkpError
 
 if TYPE_CHECKING:
-    from ldkp.api import extract, extract_text, read
+    from ldkp.api import Benchmark, benchmark, extract, extract_text, match, read, score, train
+    from ldkp.methods.models import Model, open_model
 
 __all__ = [
-    "Document",
-    "Keyphrase",
-    "LdkpError",
-    "Prediction",
-    "Section",
-    "extract",
-    "extract_text",
-    "read",
-]
+    "Benchmark", "Document", "Keyphrase", "LdkpError", "Model", "Prediction", "Section",
+    "benchmark", "extract", "extract_text", "match", "open_model", "read", "score", "train",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

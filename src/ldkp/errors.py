@@ -1,4 +1,12 @@
-"""Errors that are the user's to fix."""
+"""Errors that are the user's to fix, and faults that may pass by themselves."""
+
+import errno
+
+_PASSING = {errno.EIO, errno.EAGAIN, errno.EBUSY, errno.ESTALE, errno.ENETDOWN, errno.EHOSTUNREACH}
+# By name, since httpx, aiohttp and botocore each have their own, and need not be installed.
+_NETWORK = {
+    "ConnectionError", "TimeoutError", "TransportError", "ClientConnectionError", "HTTPClientError",
+}  # fmt: skip
 
 
 class LdkpError(Exception):
@@ -16,3 +24,12 @@ def check_format(found: object, current: int, what: str) -> None:
             f"{what} has format version {found}, and this release of ldkp reads version "
             f"{current}. Upgrade ldkp."
         )
+
+
+def can_pass(error: BaseException | None) -> bool:
+    """Whether an error comes from a disk or a network, so that the same work may yet succeed."""
+    if error is None:
+        return False
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    own = kinds & _NETWORK or (isinstance(error, OSError) and error.errno in _PASSING)
+    return bool(own) or can_pass(error.__cause__)

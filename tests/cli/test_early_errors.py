@@ -38,7 +38,7 @@ def test_a_fault_is_one_line(command, message, write_papers, tmp_path, monkeypat
     write_papers("papers", range(3))
     (tmp_path / "wrong.jsonl").write_text('{"colour": "red"}\n')
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("ldkp.cli.flows.Launch.run", lambda *_, **__: pytest.fail("it started"))
+    monkeypatch.setattr("ldkp.cli.flows._launch", lambda *_, **__: pytest.fail("it started"))
     assert main(command.split()) == 1
     out, err = capsys.readouterr()
     assert message in err.splitlines()[-1]
@@ -47,7 +47,7 @@ def test_a_fault_is_one_line(command, message, write_papers, tmp_path, monkeypat
 
 @pytest.mark.parametrize("profile", ["gpu", "paper"])
 def test_a_gpu_profile_without_a_gpu_fails_at_once(profile, capsys):
-    from ldkp.neural.devices import choose_device
+    from ldkp.methods.neural.devices import choose_device
 
     if choose_device() != "cpu":
         pytest.skip("this machine has a GPU")

@@ -1,7 +1,10 @@
 import pytest
+from prefect import get_client
+from prefect.client.schemas.filters import FlowRunFilter
 
-from ldkp.settings.form import to_form
-from ldkp.tasks.tracking.runs import PARENT, Tracker
+from ldkp.platform.forms import to_form
+from ldkp.tracking.runs import PARENT, Tracker
+from tests.stack.harness import until
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +28,21 @@ def family(tracker):
 def form(prefect_server, tmp_path):
     """Gives settings with a store of the test's own."""
     return lambda changes={}: to_form({"store": str(tmp_path / "store"), "workers": 1} | changes)
+
+
+@pytest.fixture(scope="session")
+def task_runs(prefect_server):
+    """Gives the tasks of an MLflow run's flow run in their order, once the `last` has ended."""
+
+    def read(run, last):
+        own = FlowRunFilter(id={"any_": [run.data.tags["prefect.flow_run_id"]]})
+
+        def ended():
+            with get_client(sync_client=True) as client:
+                tasks = client.read_task_runs(flow_run_filter=own)
+            done = all(task.state and task.state.is_final() for task in tasks)
+            return done and last in {task.name for task in tasks} and tasks
+
+        return sorted(until(ended, 60), key=lambda task: task.start_time)
+
+    return read

@@ -4,14 +4,13 @@ from pathlib import Path
 import pytest
 
 from ldkp.errors import LdkpError
-from ldkp.extractors.models import open_model
 from ldkp.flows.batch import batch_flow
 from ldkp.flows.benchmark import benchmark_flow
 from ldkp.flows.predict import predict_flow
 from ldkp.flows.sweep import sweep_flow
 from ldkp.flows.train import train_flow
-from ldkp.tasks.contest import method_labels
-from ldkp.tasks.tracking.registry import download_model
+from ldkp.methods.models import open_model
+from ldkp.tracking.registry import download_model
 
 
 def test_training_loses_the_test_papers_unless_told_to_keep_them(form, family, write_papers):
@@ -72,7 +71,7 @@ def test_a_sweep_scores_each_point_and_reads_the_test_papers_once(
 def test_a_batch_passes_over_an_unreadable_file_and_reads_only_new_pieces(
     form, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("ldkp.corpus.gathering.FILES_A_PIECE", 2)
+    monkeypatch.setattr("ldkp.corpora.gathering.FILES_A_PIECE", 2)
     folder = tmp_path / "papers"
     folder.mkdir()
     (folder / "0.pdf").write_text("not a PDF")
@@ -92,15 +91,6 @@ def test_predict_alone_leaves_out_papers_that_its_model_has_seen(form, write_pap
     model = train_flow("tfidf", [write_papers("a", range(3, 12))], settings=form())
     [row] = predict_flow(write_papers("test", range(5)), models=[model], settings=form())
     assert len(Path(row["predictions"], "predictions.jsonl").read_text().splitlines()) == 3
-
-
-def test_two_extractors_with_one_class_name_keep_a_row_each():
-    assert method_labels(["a.py:Mine", "b.py:Mine", "c.py:Own", "yake"]) == [
-        "a.py:Mine",
-        "b.py:Mine",
-        "Own",
-        "yake",
-    ]
 
 
 def test_the_latest_model_is_found_in_the_local_store(form, write_papers, tmp_path, monkeypatch):

@@ -7,8 +7,8 @@ from prefect import get_client
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.flows import load_flow_from_entrypoint
 
-from ldkp.extractors.methods import METHODS
-from ldkp.tasks.deploying import POOLS, definitions
+from ldkp.methods.table import METHODS
+from ldkp.platform.deploying import POOLS, definitions
 
 ROOT = Path(__file__).parents[2]
 

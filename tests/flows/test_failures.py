@@ -8,8 +8,10 @@ from prefect import get_client
 
 from ldkp.errors import LdkpError
 from ldkp.flows.benchmark import benchmark_flow
-from ldkp.tasks.servers import claim_port
-from ldkp.tasks.tracking.orphans import FLOW_RUN, PROCESS, close_orphans, process_tags
+from ldkp.flows.evaluate import evaluate_flow
+from ldkp.flows.predict import predict_flow
+from ldkp.platform.orphans import FLOW_RUN, PROCESS, close_orphans, process_tags
+from ldkp.platform.servers import claim_port
 
 
 def test_a_failed_stage_leaves_failed_runs(form, tracker, write_papers, tmp_path):
@@ -43,3 +45,49 @@ def test_a_tracking_server_that_is_down_is_named_without_its_password(
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with pytest.raises(LdkpError, match=r"MLflow at http://127\.0\.0\.1:\d+ does not answer"):
         benchmark_flow([write_papers("test", range(2))], ["yake"], settings=form())
+
+
+FLAKY = """
+import pathlib
+from ldkp.documents import Keyphrase, Prediction
+
+class Flaky:
+    def extract(self, document, top):
+        tried = pathlib.Path(__file__).with_name("tried")
+        if not tried.exists():
+            tried.touch()
+            raise {error}
+        return Prediction(document.id, (Keyphrase(document.title, 1.0),))
+"""
+
+
+def test_a_shard_is_tried_again_after_a_fault_that_can_pass(
+    form, family, task_runs, write_papers, tmp_path
+):
+    (tmp_path / "flaky.py").write_text(FLAKY.format(error="ConnectionResetError()"))
+    corpus, flaky = [write_papers("flaky", range(3))], [f"{tmp_path}/flaky.py:Flaky"]
+    parent, children = family(benchmark_flow(corpus, flaky, settings=form()))
+    assert children["Flaky"].data.metrics["failed"] == 0
+    tries = {task.name: task.run_count for task in task_runs(parent, "report on flaky")}
+    assert (tries.pop("predict flaky 1/1"), set(tries.values())) == (2, {1})
+
+
+def test_a_fault_that_cannot_pass_is_not_tried_again(form, write_papers, tmp_path):
+    (tmp_path / "flaky.py").write_text(FLAKY.format(error="FileNotFoundError('weights')"))
+    corpus, flaky = [write_papers("flaky", range(3))], [f"{tmp_path}/flaky.py:Flaky"]
+    with pytest.raises(FileNotFoundError, match="weights"):
+        benchmark_flow(corpus, flaky, settings=form())
+
+
+def test_a_wrong_model_fails_the_run_and_does_not_crash_it(form):
+    state = predict_flow(models=["nowhere"], settings=form(), return_state=True)
+    assert state.is_failed()
+    assert "nowhere: no such file" in state.message
+
+
+def test_rows_that_cannot_be_told_apart_are_refused(form, write_papers):
+    rows = predict_flow(write_papers("test", range(2)), ["yake"], settings=form())
+    with pytest.raises(LdkpError, match="one label"):
+        evaluate_flow(rows * 2, settings=form())
+    done = evaluate_flow([*rows, rows[0] | {"label": "again"}], settings=form())
+    assert "again" in done.table and "yake" in done.table

@@ -7,9 +7,9 @@ import pytest
 from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter
 
-from ldkp.extractors.methods import METHODS
 from ldkp.flows.pipeline import pipeline_flow
-from ldkp.settings.form import to_form
+from ldkp.methods.table import METHODS
+from ldkp.platform.forms import to_form
 
 FEW = ["yake", "kea", "longformer"]
 
@@ -65,14 +65,47 @@ def test_curves_models_predictions_and_tables_are_logged(first, family, tracker)
 
 def test_prefect_and_mlflow_link_to_each_other(first, family):
     parent, children = family(first)
+    id = parent.data.tags["prefect.flow_run_id"]
     with get_client(sync_client=True) as client:
-        for run in (parent, children["map"]):
-            id = run.data.tags["prefect.flow_run_id"]
-            found = client.read_artifacts(flow_run_filter=FlowRunFilter(id={"any_": [id]}))
-            artifacts = {artifact.key: artifact.data for artifact in found}
-            assert run.data.tags["prefect.url"].endswith(id)
-            assert run.info.run_id in artifacts["mlflow-run"]
-            assert run is not parent or {"results", "corpus-funnel"} <= set(artifacts)
+        found = client.read_artifacts(flow_run_filter=FlowRunFilter(id={"any_": [id]}))
+    artifacts = {artifact.key: artifact.data for artifact in found}
+    assert all(run.data.tags["prefect.url"].endswith(id) for run in [parent, *children.values()])
+    assert parent.info.run_id in artifacts["mlflow-run"]
+    assert {"results", "corpus-funnel"} <= set(artifacts)
+
+
+def test_the_graph_reads_like_the_papers_steps(first, family, task_runs):
+    tasks = task_runs(family(first)[0], "report on sample-test")
+    names = {task.id: task.name for task in tasks}
+    steps = {task.name: task for task in tasks if "__parents__" not in task.task_inputs}
+    reads = [f"read {role} papers of sample" for role in ("test", "train", "validation")]
+    trainings = [
+        f"train {name} on sample-large-train" for name in ("kea", "wingnus", "longformer", "ranker")
+    ]
+    apart, scoring = "keep 12 test papers out of training", "score 14 systems"
+    baselines, longformer = (f"predict {n} on sample-test" for n in ("baselines", "longformer"))
+    after = {
+        "join titles of sample": [],
+        "tag 84 papers": ["join titles of sample"],
+        "split 84 papers": ["tag 84 papers"],
+        **{read: ["split 84 papers"] for read in reads},
+        apart: reads,
+        **{training: [apart] for training in trainings},
+        baselines: [trainings[0], trainings[1], trainings[3]],
+        longformer: [trainings[2]],
+        scoring: [baselines, longformer],
+        "report on sample-test": [scoring],
+    }
+    assert list(steps) == list(after)
+    for name, earlier in after.items():
+        inputs = {names[each.id] for found in steps[name].task_inputs.values() for each in found}
+        assert inputs >= set(earlier), name
+        assert steps[name].empirical_policy.retries
+    shards = [task for task in tasks if task.task_key.startswith("predict_shard")]
+    assert {names[task.task_inputs["__parents__"][0].id] for task in shards} == {
+        baselines,
+        longformer,
+    }
 
 
 def test_a_second_run_redoes_nothing_and_logs_the_same_scores(first, family, tracker):

@@ -3,7 +3,8 @@ from collections import Counter
 
 import pytest
 
-from ldkp.readers.corpora import find_corpus, read_documents
+from ldkp.corpora.finding import find_corpus
+from ldkp.corpora.reading import read_documents
 from ldkp.stages.sources import find_sources
 
 

@@ -10,11 +10,11 @@ import pytest
 
 import ldkp
 from ldkp.cli.main import main
-from ldkp.corpus.preparation import prepare
+from ldkp.corpora.preparation import prepare
 from ldkp.documents import Keyphrase, Prediction
-from ldkp.extractors import extraction
-from ldkp.extractors.protocol import TrainingData
-from ldkp.extractors.training import fit
+from ldkp.experiment import extraction
+from ldkp.methods.protocol import TrainingData
+from ldkp.methods.training import fit
 from ldkp.settings.root import Settings
 
 SOIL = "Soil moisture is low. We model soil moisture in a dry valley, and soil moisture at sea."

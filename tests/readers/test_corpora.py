@@ -4,10 +4,11 @@ import pickle
 
 import pytest
 
+from ldkp.corpora import reading
+from ldkp.corpora.finding import find_corpus, find_input, splits_of
 from ldkp.documents import Document, Section
 from ldkp.errors import LdkpError
-from ldkp.readers import collection, limits
-from ldkp.readers.corpora import find_corpus, find_input, splits_of
+from ldkp.readers import limits
 from ldkp.stages.stage import digest
 
 CARD = """---
@@ -188,7 +189,7 @@ def test_papers_named_like_splits_are_papers(save, corpus):
 
 @pytest.mark.parametrize("pool_bytes", [0, 1 << 30], ids=["pool", "alone"])
 def test_one_bad_paper_of_a_folder_is_counted(save, corpus, caplog, monkeypatch, pool_bytes):
-    monkeypatch.setattr(collection, "_POOL_BYTES", pool_bytes)
+    monkeypatch.setattr(reading, "_POOL_BYTES", pool_bytes)
     names = [f"{number:02}" for number in range(50)]
     for name in names:
         save(f"papers/{name}.md", f"# {name}\n\nText.\n\nKeywords: a, b")

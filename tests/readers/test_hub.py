@@ -8,8 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from ldkp.corpora.finding import find_corpus, splits_of
+from ldkp.corpora.reading import read_documents
 from ldkp.errors import LdkpError
-from ldkp.readers.corpora import find_corpus, read_documents, splits_of
 
 
 def published(*ids):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from ldkp.cli.main import main
 from ldkp.errors import LdkpError
+from ldkp.platform.forms import SettingsForm, from_form, to_form
 from ldkp.settings.base import Profile
-from ldkp.settings.form import SettingsForm, from_form, to_form
 from ldkp.settings.loading import profile_settings, read_overrides, setting_fields
 
 

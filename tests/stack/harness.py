@@ -23,8 +23,10 @@ def environment(home, **more):
     return kept | {"LDKP_HOME": str(home), "PREFECT_HOME": str(home / "prefect"), **more}
 
 
-def ldkp(env, *arguments, code=0):
-    done = subprocess.run([*LDKP, *map(str, arguments)], env=env, capture_output=True, text=True)
+def ldkp(env, *arguments, code=0, cwd=None):
+    done = subprocess.run(
+        [*LDKP, *map(str, arguments)], env=env, cwd=cwd, capture_output=True, text=True
+    )
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done

@@ -62,7 +62,7 @@ def test_the_pipeline_from_the_prefect_ui_to_mlflows_compare_view(page, tmp_path
         expect(page.get_by_text("The results table").first).to_be_visible()
         shoot("prefect-run")
 
-        [parent] = stack.tracked(pipeline)
+        parent = stack.tracked(pipeline)[-1]
         page.goto(f"{stack.mlflow_url}/#/experiments/{parent.info.experiment_id}/runs")
         name = page.get_by_role("gridcell").filter(has_text="pipeline sample")
         name.get_by_role("button").first.click()

@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from ldkp.flows.batch import batch_flow
-from ldkp.settings.form import to_form
-from ldkp.tasks.servers import claim_port, service
+from ldkp.platform.forms import to_form
+from ldkp.platform.servers import claim_port, service
 from tests.stack.harness import until
 
 pytestmark = pytest.mark.slow

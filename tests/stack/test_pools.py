@@ -11,7 +11,7 @@ import pytest
 from moto.server import ThreadedMotoServer
 from prefect.states import Cancelling
 
-from ldkp.tasks.servers import claim_port, service
+from ldkp.platform.servers import claim_port, service
 from tests.stack.harness import environment, until, up
 
 pytestmark = pytest.mark.slow

@@ -11,9 +11,9 @@ import psutil
 import pytest
 from mlflow import MlflowClient
 
-from ldkp.corpus.sample import write_sample
+from ldkp.build.sample import write_sample
+from ldkp.platform.servers import claim_port, mlflow_server
 from ldkp.stages.outputs import MANIFEST, open_output
-from ldkp.tasks.servers import claim_port, mlflow_server
 from tests.stack.harness import LDKP, environment, ldkp, local_runs, until
 
 pytestmark = pytest.mark.slow

@@ -25,7 +25,7 @@ def test_up_shows_earlier_runs_serves_new_ones_and_leaves_nothing(tmp_path, writ
         assert "benchmark early" in {run.name for run in stack.prefect.read_flow_runs()}
         tasks = stack.prefect.read_task_runs()
         assert {task.state.name for task in tasks} == {"Completed"}
-        assert {"predict early 3/3", "report"} <= {task.name for task in tasks}
+        assert {"predict early 3/3", "report on early"} <= {task.name for task in tasks}
         earlier = local_runs(home)
         assert stack.mlflow.get_run(earlier[0].info.run_id).info.status == "FINISHED"
 

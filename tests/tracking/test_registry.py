@@ -14,14 +14,14 @@ import pytest
 import requests
 
 from ldkp.cli.main import main
-from ldkp.corpus.preparation import prepare
+from ldkp.corpora.preparation import prepare
 from ldkp.errors import LdkpError
-from ldkp.extractors.protocol import TrainingData
-from ldkp.extractors.training import fit
+from ldkp.methods.protocol import TrainingData
+from ldkp.methods.training import fit
 from ldkp.settings.root import Settings
 from ldkp.stages.workspace import Workspace
-from ldkp.tasks.tracking.registry import download_model, register_model
-from ldkp.tasks.tracking.store import experiment_id, tracking_client
+from ldkp.tracking.registry import download_model, register_model
+from ldkp.tracking.store import experiment_id, tracking_client
 
 ROWS = [
     {"text": "Graphs need edge pruning.\nKeywords: zebra; okapi; tapir\nEdge pruning is fast."},
@@ -157,7 +157,7 @@ def test_the_model_holds_no_pickle_and_installs_its_own_ldkp(logged, tmp_path):
         tmp_path / "site",
     ]
     subprocess.run([sys.executable, "-m", "pip", *install, wheel], cwd=logged, check=True)
-    for name in ("api.py", "tasks/tracking/served.py", "evaluation/page/report.html"):
+    for name in ("api.py", "tasks/train_model.py", "report/page/report.html"):
         assert (tmp_path / "site" / "ldkp" / name).is_file()
 
 

@@ -1,16 +1,16 @@
 """Predict, score and compare methods on one or more test corpora."""
 
 import argparse
-from typing import Any
 
 from ldkp.cli.flows import (
     CORPUS_HELP,
-    Launch,
     add_flow_options,
     add_repeated,
     add_scoring_options,
-    print_comparison,
+    print_report,
+    run_flow,
 )
+from ldkp.cli.options import model_location
 from ldkp.cli.train import add_training_options
 
 
@@ -32,29 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_flow_options(parser)
 
 
-def check(
-    arguments: argparse.Namespace, methods: list[str], models: list[str]
-) -> tuple[Launch, list[str], dict[str, Any]]:
-    """The launch, the methods' own names, and the parameters that name corpora and folders."""
-    from ldkp.stages.export import check_destination
-    from ldkp.tasks.checks import REPORT_FILE
-    from ldkp.tasks.inputs import check_splits, is_sample
-    from ldkp.tasks.lineup import benchmark_methods
-
-    launch = Launch.of(arguments, sample=is_sample(*arguments.corpus, *arguments.train))
-    check_splits(arguments.corpus, arguments.train, arguments.validation, launch.settings)
-    check_destination(arguments.out, REPORT_FILE)
-    methods, _ = benchmark_methods(
-        methods, models, arguments.corpus, arguments.train, launch.settings, launch.profile
-    )
-    launch.check_hardware(methods, models)
-    names = ("corpus", "train", "validation", "out")
-    return launch, methods, {name: getattr(arguments, name) for name in names}
-
-
 def run(arguments: argparse.Namespace) -> None:
-    from ldkp.cli.options import model_location
+    from ldkp.experiment.checks import plan_benchmark
 
-    models = list(map(model_location, arguments.model))
-    launch, methods, inputs = check(arguments, arguments.method, models)
-    print_comparison(launch.run("benchmark", methods=methods, models=models, **inputs))
+    systems = {"methods": arguments.method, "models": list(map(model_location, arguments.model))}
+    names = "corpus train validation out"
+    print_report(run_flow("benchmark", plan_benchmark, arguments, names, **systems))

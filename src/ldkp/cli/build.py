@@ -2,7 +2,7 @@
 
 import argparse
 
-from ldkp.cli.flows import Launch, add_flow_options, add_repeated
+from ldkp.cli.flows import add_flow_options, add_repeated, run_flow
 
 
 def add_build_options(parser: argparse.ArgumentParser, required: bool) -> None:
@@ -20,12 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ldkp.stages.export import check_destination
-    from ldkp.tasks.checks import CORPUS_FILE
-    from ldkp.tasks.inputs import check_pipeline_inputs
+    from ldkp.experiment.checks import plan_build
 
-    launch = Launch.of(arguments, sample=False)
-    check_pipeline_inputs(arguments.papers, arguments.keyphrases, None, launch.settings)
-    check_destination(arguments.out, CORPUS_FILE)
-    inputs = {name: getattr(arguments, name) for name in ("papers", "keyphrases", "out")}
-    print(launch.run("build", **inputs))
+    print(run_flow("build", plan_build, arguments, "papers keyphrases out"))

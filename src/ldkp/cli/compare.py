@@ -23,9 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ldkp.evaluation.tables import comparison_table, standings_legend, standings_table
-    from ldkp.tasks.tracking.comparison import Runs, compare_runs, listing
-    from ldkp.tasks.tracking.store import tracking_client
+    from ldkp.report.tables import comparison_table, standings_legend, standings_table
+    from ldkp.tracking.comparison import Runs, compare_runs, listing
+    from ldkp.tracking.store import tracking_client
 
     runs = Runs(tracking_client())
     if not arguments.runs:

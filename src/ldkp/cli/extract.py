@@ -45,11 +45,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ldkp import presentation
     from ldkp.api import read
-    from ldkp.extractors.extraction import Extraction
-    from ldkp.readers.corpora import find_input
+    from ldkp.corpora.finding import find_input
+    from ldkp.experiment.extraction import Extraction
     from ldkp.readers.standard_input import with_standard_input
+    from ldkp.report import keyphrases
 
     if not arguments.inputs and sys.stdin.isatty():
         raise LdkpError("name a file or a folder, or pipe a document in")
@@ -68,13 +68,13 @@ def run(arguments: argparse.Namespace) -> None:
         )
         results = faults.watch(extraction.run(documents))
         if arguments.html:
-            presentation.write_page(Path(arguments.html), results)
+            keyphrases.write_page(Path(arguments.html), results)
         elif arguments.jsonl:
-            presentation.write_json_lines(sys.stdout, results)
+            keyphrases.write_json_lines(sys.stdout, results)
         elif arguments.csv:
-            presentation.write_csv(sys.stdout, results)
+            keyphrases.write_csv(sys.stdout, results)
         else:
-            presentation.write_table(sys.stdout, results)
+            keyphrases.write_table(sys.stdout, results)
     faults.check()
 
 

@@ -7,19 +7,18 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ldkp.cli.options import add_settings_options, overrides_from
 from ldkp.errors import LdkpError
-from ldkp.home import home
+from ldkp.files import home
 
 if TYPE_CHECKING:
-    from ldkp.settings.root import Settings
-    from ldkp.tasks.checks import ProfileChoice
-    from ldkp.tasks.contest import Comparison
+    from ldkp.experiment.configuration import Configuration
+    from ldkp.experiment.plan import Plan
+    from ldkp.tasks import Report
 
 CORPUS_HELP = "a file, a folder, a URL, a name such as ldkp3k/small/test, or `sample`"
 
@@ -35,7 +34,9 @@ def add_flow_options(parser: argparse.ArgumentParser, engine: bool = True) -> No
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--protocol", choices=("ldkp", "padded"), help="how precision is divided")
-    parser.add_argument("--out", metavar="DIR", help="copy the tables and the report here")
+    parser.add_argument(
+        "--out", metavar="DIR", default="", help="copy the tables and the report here"
+    )
 
 
 def add_repeated(
@@ -47,83 +48,70 @@ def add_repeated(
     )
 
 
-@dataclass
-class Launch:
-    """A flow command whose settings have been checked."""
+def run_flow(
+    name: str, check: Callable[..., Plan], arguments: argparse.Namespace, names: str, **more: Any
+) -> Any:
+    """Run `ldkp.flows.NAME` here, with the arguments of these `names` as its parameters.
 
-    profile: ProfileChoice
-    overrides: dict[str, Any]
-    settings: Settings
+    The flow's own `check` is made first, so that a mistake is named before any server starts.
+    """
+    from ldkp.experiment.configuration import Configuration, check_urls
 
-    @classmethod
-    def of(cls, arguments: argparse.Namespace, sample: bool) -> Launch:
-        from ldkp.tasks.checks import check_urls, choose_profile, resolve_settings
+    parameters = {name: getattr(arguments, name) for name in names.split()} | more
+    check_urls(parameters.values())
+    chosen = Configuration.of(arguments.profile or "auto", overrides_from(arguments))
+    plan = check(**parameters, configuration=chosen).on_this_machine()
+    if "methods" in parameters:
+        parameters["methods"] = [system.method for system in plan.systems if not system.given]
+    return _launch(name, plan.configuration, parameters)
 
-        check_urls(value for name, value in vars(arguments).items() if name != "set")
-        overrides = overrides_from(arguments)
-        profile = choose_profile(arguments.profile or "auto", overrides, sample, encoder=False)
-        return cls(profile, *resolve_settings(profile, overrides))
 
-    def check_hardware(self, methods: Sequence[str], models: Sequence[str] = ()) -> None:
-        """Settle the profile `auto`, and refuse a GPU profile on a machine without one."""
-        from ldkp.extractors.methods import is_neural
-        from ldkp.extractors.models import open_model
-        from ldkp.neural.devices import choose_device
-        from ldkp.tasks.checks import choose_profile, resolve_settings
+def _launch(name: str, configuration: Configuration, parameters: dict[str, Any]) -> Any:
+    from ldkp.platform.servers import connect_prefect
 
-        neural = [open_model(model).neural for model in models]
-        if any(neural + [is_neural(method, self.settings.tagger) for method in methods]):
-            self.profile = choose_profile(self.profile, self.overrides, sample=False, encoder=True)
-            self.settings = resolve_settings(self.profile, self.overrides)[1]
-            if self.settings.device != "auto":
-                choose_device(self.settings.device)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    quiet_prefect()
+    with connect_prefect() as wait:
+        import httpx
+        from prefect.exceptions import CancelledRun, TerminationSignal
 
-    def run(self, name: str, **parameters: Any) -> Any:
-        """Run `ldkp.flows.NAME` in this process."""
-        from ldkp.tasks.servers import connect_prefect
+        from ldkp.platform.forms import to_form
+        from ldkp.tracking.runs import Tracker
 
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        quiet_prefect()
-        with connect_prefect() as wait:
-            import httpx
-            from prefect.exceptions import CancelledRun, TerminationSignal
-
-            from ldkp.settings.form import to_form
-            from ldkp.tasks.tracking.runs import Tracker
-
-            flow = getattr(import_module(f"ldkp.flows.{name}"), f"{name}_flow")
-            # MLflow's store opens while Prefect's server is still starting.
-            Tracker.connect()
-            wait()
-            given = {key: value for key, value in parameters.items() if value is not None}
-            try:
-                return flow(**given, profile=self.profile, settings=to_form(self.overrides))
-            except (CancelledRun, TerminationSignal):
-                raise LdkpError("the run was cancelled") from None
-            except httpx.HTTPError as error:
-                raise LdkpError(
-                    f"the Prefect server failed ({type(error).__name__}). Finished work is kept. "
-                    f"If it is ldkp's own, check the free space and the logs under {home()}."
-                ) from None
+        flow = getattr(import_module(f"ldkp.flows.{name}"), f"{name}_flow")
+        # MLflow's store opens while Prefect's server is still starting.
+        Tracker.connect()
+        wait()
+        form = to_form(configuration.overrides)
+        try:
+            return flow(**parameters, profile=configuration.profile, settings=form)
+        except (CancelledRun, TerminationSignal):
+            raise LdkpError("the run was cancelled") from None
+        except httpx.HTTPError as error:
+            raise LdkpError(
+                f"the Prefect server failed ({type(error).__name__}). Finished work is kept. "
+                f"If it is ldkp's own, check the free space and the logs under {home()}."
+            ) from None
 
 
 def quiet_prefect() -> None:
     """A command prints ldkp's own lines. Prefect's, with their tracebacks, go to its UI."""
-    from ldkp.tasks.servers import CONSOLE_LEVEL
+    from ldkp.platform.servers import CONSOLE_LEVEL
 
     os.environ.setdefault(CONSOLE_LEVEL, "CRITICAL")
 
 
-def print_comparison(comparison: Comparison) -> None:
-    print(comparison.table.rstrip(), flush=True)
-    lines = ["", f"Report: {comparison.report}", *_where_to_look(comparison.mlflow)]
+def print_report(report: Report) -> None:
+    print(report.table.rstrip(), flush=True)
+    lines = ["", f"Report: {report.report}", *_where_to_look(report.mlflow)]
     print("\n".join(lines), file=sys.stderr)
 
 
 def _where_to_look(mlflow: str | None) -> list[str]:
     from prefect.settings import get_current_settings
 
-    from ldkp.tasks.addresses import live_addresses, without_credentials
+    from ldkp.stages.sources import without_credentials
+    from ldkp.tracking.addresses import live_addresses
 
     prefect = without_credentials(get_current_settings().ui_url or "")
     lost = "the server was lost. Run the same command again: it logs the results, and redoes none."

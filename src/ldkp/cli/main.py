@@ -24,6 +24,7 @@ COMMANDS = {
     "extract": "print the keyphrases of documents",
     "score": "score anyone's predictions",
     "match": "match two bibliographies",
+    "migrate": "update the MLflow models of an earlier release",
     "settings": "list every setting",
 }
 

@@ -12,7 +12,7 @@ from importlib.abc import MetaPathFinder
 from itertools import chain, islice
 
 from ldkp.cli.options import add_settings_options, settings_from
-from ldkp.markup import spreadsheet
+from ldkp.text.markup import spreadsheet
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _print_matches(arguments: argparse.Namespace) -> None:
-    from ldkp.corpus.matching.bibliographies import match_bibliographies
+    from ldkp.build.matching.bibliographies import match_bibliographies
 
     matches = match_bibliographies(
         arguments.left, arguments.right, settings_from(arguments), arguments.right_encoding

@@ -48,6 +48,6 @@ def model_location(model: str) -> str:
     """A `--model` argument as a folder or URL. One from MLflow's registry is fetched first."""
     if not model.startswith("models:/"):
         return model
-    from ldkp.tasks.tracking.registry import download_model
+    from ldkp.tracking.registry import download_model
 
     return str(download_model(model))

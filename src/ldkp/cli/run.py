@@ -4,21 +4,26 @@ import argparse
 
 from ldkp.cli.build import add_build_options
 from ldkp.cli.flows import (
-    Launch,
     add_flow_options,
     add_repeated,
     add_scoring_options,
-    print_comparison,
+    print_report,
+    run_flow,
 )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_build_options(parser, required=False)
     parser.add_argument(
-        "--corpus", help="in their place: a built folder, a name such as ldkp3k/small, or a file"
+        "--corpus",
+        default="",
+        help="in their place: a built folder, a name such as ldkp3k/small, or a file",
     )
     parser.add_argument(
-        "--size", choices=("small", "medium", "large"), help="the training set of a built corpus"
+        "--size",
+        choices=("small", "medium", "large"),
+        default="auto",
+        help="the training set of a built corpus",
     )
     add_repeated(parser, "--method", "NAME", "only these methods (default: all)")
     add_scoring_options(parser)
@@ -26,19 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ldkp.stages.export import check_destination
-    from ldkp.tasks.checks import REPORT_FILE
-    from ldkp.tasks.inputs import check_pipeline_inputs, is_sample
-    from ldkp.tasks.lineup import check_methods, default_methods
+    from ldkp.experiment.checks import plan_pipeline
 
-    inputs = {name: getattr(arguments, name) for name in ("papers", "keyphrases", "corpus")}
-    named = [*arguments.papers, *arguments.keyphrases, *filter(None, [arguments.corpus])]
-    launch = Launch.of(arguments, sample=is_sample(*named))
-    check_pipeline_inputs(**inputs, settings=launch.settings, size=arguments.size)
-    check_destination(arguments.out, REPORT_FILE)
-    methods = arguments.method or default_methods(launch.settings, launch.profile)
-    methods = check_methods(methods, launch.settings)
-    launch.check_hardware(methods)
-    print_comparison(
-        launch.run("pipeline", **inputs, size=arguments.size, methods=methods, out=arguments.out)
-    )
+    names = "papers keyphrases corpus size out"
+    print_report(run_flow("pipeline", plan_pipeline, arguments, names, methods=arguments.method))

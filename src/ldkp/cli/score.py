@@ -30,26 +30,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from collections import Counter
-
-    from ldkp.evaluation.scores import score_corpus
-    from ldkp.readers.corpora import find_corpus, read_documents
-    from ldkp.readers.pairing import pair_by_id
-    from ldkp.readers.predictions import read_predictions
     from ldkp.readers.standard_input import with_standard_input
-    from ldkp.stages.sources import find_sources
+    from ldkp.scoring.pairing import score_predictions
 
-    encoding = arguments.encoding
-    references_encoding = arguments.references_encoding or encoding
+    encodings = arguments.encoding, arguments.references_encoding
     with with_standard_input([arguments.references, arguments.predictions]) as (corpus, file):
-        references = find_corpus(corpus, encoding=references_encoding)
-        sources = find_sources([file])
-        predictions = (each for source in sources for each in read_predictions(source, encoding))
-        documents = read_documents(references, Counter(), references_encoding)
-        scores = score_corpus(pair_by_id(documents, predictions, arguments.predictions))
+        scores = score_predictions(corpus, file, *encodings, name=arguments.predictions)
     if arguments.json:
         print(json.dumps(scores.metrics(arguments.protocol)))
     else:
-        from ldkp.evaluation.tables import score_table
+        from ldkp.report.tables import score_table
 
         print(score_table(scores, arguments.protocol), end="")

@@ -2,8 +2,8 @@
 
 import argparse
 
-from ldkp.cli.benchmark import add_corpus_options, check
-from ldkp.cli.flows import add_flow_options, add_repeated, print_comparison
+from ldkp.cli.benchmark import add_corpus_options
+from ldkp.cli.flows import add_flow_options, add_repeated, print_report, run_flow
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,11 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ldkp.tasks.checks import resolve_settings
+    from ldkp.experiment.checks import plan_sweep
 
-    launch, [method], inputs = check(arguments, [arguments.method], [])
-    for key, values in (("limit.train", arguments.sizes), ("seed", arguments.seeds)):
-        for value in values:
-            resolve_settings(launch.profile, launch.overrides | {key: value})
-    grid = {name: getattr(arguments, name) for name in ("sizes", "encoders", "seeds")}
-    print_comparison(launch.run("sweep", method=method, **grid, **inputs))
+    names = "corpus method sizes encoders seeds train validation out"
+    print_report(run_flow("sweep", plan_sweep, arguments, names))

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from ldkp.cli.flows import quiet_prefect
-from ldkp.tasks.addresses import MLFLOW_PORT, PREFECT_PORT
+from ldkp.tracking.addresses import MLFLOW_PORT, PREFECT_PORT
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ldkp.home import home
-    from ldkp.tasks.stack import local_stack
+    from ldkp.files import home
+    from ldkp.platform.stack import local_stack
 
     quiet_prefect()
     for stop in (signal.SIGINT, signal.SIGTERM):

@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
-from ldkp.corpus.keyphrases import undo_bracket_codes
 from ldkp.documents import PART_SEPARATOR, Document, Section
 from ldkp.readers.keyphrase_cells import as_list, separator_of, split_keyphrases
 from ldkp.readers.row import (
@@ -17,6 +16,7 @@ from ldkp.readers.row import (
     Row,
     column_name,
 )
+from ldkp.text.brackets import undo_bracket_codes
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from ldkp.corpus.keyword_line import is_keyword_label
 from ldkp.documents import Document
 from ldkp.errors import LdkpError
 from ldkp.readers.keyphrase_cells import split_keyphrases
 from ldkp.readers.outline import ABSTRACT, Block, outlined
+from ldkp.text.keyword_line import is_keyword_label
 
 _FRONT_MATTER = re.compile(
     r"\s*---[ \t]*\n(\w[\w -]*:.{0,20000}?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S

@@ -10,13 +10,15 @@ import orjson
 
 from ldkp.documents import Keyphrase, Prediction
 from ldkp.errors import check_format
-from ldkp.markup import from_spreadsheet
 from ldkp.readers.keyphrase_cells import as_list, separator_of
 from ldkp.readers.row import ID_COLUMNS, Row, column_name
 from ldkp.readers.rows import read_rows
-from ldkp.stages.sources import Source
+from ldkp.stages.outputs import Output
+from ldkp.stages.sources import Source, find_sources
+from ldkp.text.markup import from_spreadsheet
 
 FORMAT = 1
+PREDICTIONS = "predictions.jsonl"
 _LISTS = ("keyphrases", "keywords", "phrases")
 # Beside one of these, a `keyphrases` column holds the references.
 _PREDICTED = (
@@ -54,6 +56,10 @@ def read_predictions(source: Source, encoding: str = "utf-8") -> Iterator[Predic
     else:
         separator = separator_of(row.get(column) for row in sample)
         yield from (_prediction(row, separator) for row in rows)
+
+
+def stored_predictions(output: Output) -> Iterator[Prediction]:
+    return read_predictions(find_sources([str(output.path(PREDICTIONS))])[0])
 
 
 def _as_row(prediction: Prediction) -> dict[str, Any]:

@@ -133,5 +133,9 @@ class ClassicalSettings(Group):
     classifier_papers: int = Field(100, ge=1)
     """Kea and WINGNUS learn their few weights from this many papers with keyphrases."""
 
+    def of(self, method: str) -> Group | None:
+        """A method's own settings, if it has any."""
+        return getattr(self, method, None)
+
 
 PROFILES: Profiles = {}

@@ -19,6 +19,8 @@ _GROUPS = {"corpus": corpus, "classical": classical, "neural": neural, "ranker":
 
 
 def profile_settings(profile: Profile, overrides: Mapping[str, Any] | None = None) -> Settings:
+    if profile not in get_args(Profile):
+        raise LdkpError(f"unknown profile {profile!r}. Choose from {', '.join(get_args(Profile))}.")
     groups = {name: module.PROFILES.get(profile, {}) for name, module in _GROUPS.items()}
     chosen = flatten(_PROFILES.get(profile, {}) | groups) | flatten(overrides or {})
     known = dict(setting_fields())

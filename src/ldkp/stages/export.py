@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from filelock import FileLock
 from fsspec.core import url_to_fs
 
 from ldkp.errors import LdkpError
-from ldkp.home import cache_folder
+from ldkp.files import cache_folder
 from ldkp.stages.outputs import MANIFEST, Output, differing_files, is_intact, read_manifest
 from ldkp.stages.sources import absolute, is_url
 from ldkp.stages.stage import digest
@@ -20,6 +21,28 @@ log = logging.getLogger(__name__)
 
 # Holds an export's files until all have arrived, and marks the folder as ldkp's meanwhile.
 INCOMING = ".ldkp-incoming"
+
+
+@dataclass(frozen=True)
+class Destination:
+    """The folder that a user named, if any, and the file that marks an earlier export there."""
+
+    location: str = ""
+    signature: str = ""
+
+    @classmethod
+    def checked(cls, location: str, signature: str) -> "Destination":
+        check_destination(location, signature)
+        return cls(location, signature)
+
+    def existing(self, name: str) -> str:
+        """The location of a file of an earlier export, or else nothing."""
+        file = f"{absolute(self.location)}/{name}"
+        return file if self.location and url_to_fs(file)[0].exists(file) else ""
+
+    def receive(self, output: Output) -> str:
+        """Where the output can now be found."""
+        return export(output, self.location, self.signature) if self.location else output.location
 
 
 def check_destination(location: str | None, signature: str) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from fsspec.core import url_to_fs
 
 from ldkp.errors import LdkpError, check_format
-from ldkp.home import cache_folder
+from ldkp.files import cache_folder, replacing
 from ldkp.stages.sources import absolute, is_url
 from ldkp.stages.stage import Counts, Stage, digest
 
@@ -41,10 +41,8 @@ class Output:
             for remote in files.find(f"{root}/{name}".rstrip("/")):
                 local = mirror / remote.removeprefix(root).lstrip("/")
                 if not local.exists():
-                    local.parent.mkdir(parents=True, exist_ok=True)
-                    partial = mirror.with_name(uuid.uuid4().hex)
-                    files.get_file(remote, str(partial))
-                    partial.replace(local)
+                    with replacing(local, mirror.with_name(uuid.uuid4().hex)) as partial:
+                        files.get_file(remote, str(partial))
         return mirror / name
 
 

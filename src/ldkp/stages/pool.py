@@ -12,7 +12,7 @@ from typing import Any
 
 from ldkp.collector import collect_less_often
 from ldkp.errors import LdkpError
-from ldkp.home import home
+from ldkp.files import home
 from ldkp.stages.outputs import Output
 from ldkp.stages.stage import Stage
 from ldkp.stages.store import run_group

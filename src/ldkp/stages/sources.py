@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
+from urllib.parse import urlsplit
 
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
@@ -38,6 +39,11 @@ def absolute(location: str) -> str:
     if is_url(location):
         return location.rstrip("/")
     return str(Path(location.removeprefix("file://")).expanduser().resolve())
+
+
+def without_credentials(uri: str) -> str:
+    parts = urlsplit(uri)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
 
 
 def find_sources(locations: Iterable[str]) -> list[Source]:

@@ -6,11 +6,12 @@ import shutil
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from fsspec.core import url_to_fs
 
-from ldkp.home import cache_folder
+from ldkp.files import cache_folder, remove, replacing
 from ldkp.stages.outputs import (
     MANIFEST,
     Output,
@@ -42,33 +43,32 @@ def run_stage(stage: Stage, store: str) -> Output:
     """The stage's output, written now unless it is there already."""
     location = location_of(stage, store)
     target = cache_folder("uploads") / stage.key if is_url(store) else Path(location)
-    partial = target.with_suffix(".partial")
     target.parent.mkdir(parents=True, exist_ok=True)
     # A second run that needs the same stage waits here, and then reuses it.
     with FileLock(target.with_suffix(".lock")):
         if output := finished(stage, store):
             return output
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.mkdir()
-        try:
-            start = time.perf_counter()
-            counts = stage.write(partial, **stage.inputs, **stage.options)
-            manifest = write_manifest(partial, stage, counts, time.perf_counter() - start)
-            if is_url(store):
-                upload(partial, location)
-            else:
-                shutil.rmtree(target, ignore_errors=True)
-                partial.rename(target)
-        except Exception as error:
-            # Each library has an error of its own for this, and few are OSErrors.
-            if shutil.disk_usage(target.parent).free < _FULL:
-                raise OSError(
-                    errno.ENOSPC, os.strerror(errno.ENOSPC), str(target.parent)
-                ) from error
-            raise
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
+        with replacing(target, target.with_suffix(".partial")) as partial:
+            manifest = _write(stage, partial)
+        if is_url(store):
+            try:
+                upload(target, location)
+            finally:
+                remove(target)
     return as_output(location, manifest, reused=False)
+
+
+def _write(stage: Stage, folder: Path) -> dict[str, Any]:
+    try:
+        folder.mkdir()
+        start = time.perf_counter()
+        counts = stage.write(folder, **stage.inputs, **stage.options)
+        return write_manifest(folder, stage, counts, time.perf_counter() - start)
+    except Exception as error:
+        # Each library has an error of its own for this, and few are OSErrors.
+        if shutil.disk_usage(folder.parent).free < _FULL:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder.parent)) from error
+        raise
 
 
 def run_group(stages: Sequence[Stage], store: str) -> list[Output]:

@@ -1,0 +1,1 @@
+"""The paper's builder: matching titles, cleaning, BIO tags, splits and the data card."""

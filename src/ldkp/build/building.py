@@ -1,0 +1,136 @@
+"""Building a corpus in three steps: map, tag and split. Each is sharded, and resumes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ldkp.build import splits
+from ldkp.build.card import write_corpus
+from ldkp.build.inputs import check_inputs
+from ldkp.build.links import Part, read_links, write_links
+from ldkp.build.mapping import map_corpus
+from ldkp.build.matches import MATCHES, citations_file, matched_file
+from ldkp.build.review import REVIEW
+from ldkp.build.shards import SET_ASIDE
+from ldkp.build.tagged import write_tagged
+from ldkp.corpora.overlap import fingerprints
+from ldkp.corpora.preparation import prepare
+from ldkp.errors import LdkpError
+from ldkp.settings.root import Settings
+from ldkp.stages.outputs import Output
+from ldkp.stages.stage import Counts, Stage
+from ldkp.stages.workspace import Workspace
+
+
+def build_corpus(
+    papers: Sequence[str], keyphrases: Sequence[str], settings: Settings, workspace: Workspace
+) -> Output:
+    mapped = map_corpus(check_inputs(papers, keyphrases, settings), settings, workspace)
+    return split_corpus(tag_corpus(mapped, settings, workspace), settings, workspace)
+
+
+def tag_corpus(mapped: Output, settings: Settings, workspace: Workspace) -> Output:
+    """Clean the matched papers and their keyphrases, and tag them."""
+    links, recipe = read_links(mapped, "map")
+    parts = Part.all_of(links["matches"][0])
+    stages = []
+    for number, bodies in enumerate(links["bodies"]):
+        inputs = {
+            "bodies": bodies,
+            "matched": parts[matched_file(number)],
+            "citations": parts.get(citations_file(number)),
+            "literal": settings.corpus.tags == "literal",
+        }
+        stages.append(Stage("tagging", 3, write_tagged, inputs, label=str(number)))
+    shards = workspace.run_shards(stages)
+    index = {
+        "links": {
+            "mapped": [mapped.location],
+            "matches": [links["matches"][0].location],
+            "shards": [shard.location for shard in shards],
+        },
+        "recipe": recipe | {"tags": settings.corpus.tags},
+        "funnel": _carried(mapped.counts, shards),
+    }
+    return workspace.run(Stage("tag", 1, _write_index, index))
+
+
+def split_corpus(tagged: Output, settings: Settings, workspace: Workspace) -> Output:
+    """Divide the tagged papers into splits and sizes. The output is the built corpus."""
+    links, recipe = read_links(tagged, "tag")
+    shards, matches = links["shards"], Part.all_of(links["matches"][0])
+    if tagged.counts["rows_out"] < 3:
+        raise _too_few(tagged.counts, matches[REVIEW])
+    sizes = settings.corpus.model_dump(include={"small", "medium", "validation", "test"})
+    excluded, names = _excluded(shards, settings, workspace)
+    inputs = {"shards": shards, "excluded": excluded, "sizes": sizes, "seed": settings.seed}
+    placed = workspace.run(Stage("places", 1, splits.write_places, inputs))
+
+    ends = np.cumsum([int(shard.counts["rows_out"]) for shard in shards])
+    stages: list[Stage] = []
+    for shard, places in zip(
+        shards, np.split(np.load(placed.path(splits.PLACES)), ends), strict=False
+    ):
+        digits = "".join(str(place) if place >= 0 else "-" for place in places.tolist())
+        inputs = {"shard": shard, "places": digits}
+        stages.append(Stage("packing", 1, splits.write_packed, inputs, label=str(len(stages))))
+    corpus = {
+        "shards": shards,
+        "packed": workspace.run_shards(stages),
+        "placed": placed,
+        "copied": [matches[MATCHES], matches[REVIEW], Part.of(links["mapped"][0], SET_ASIDE)],
+        "funnel": _carried(tagged.counts, [placed]),
+        "recipe": recipe | sizes | {"seed": settings.seed, "exclude": ", ".join(names) or None},
+    }
+    return workspace.run(Stage("split", 1, write_corpus, corpus))
+
+
+def _excluded(
+    shards: list[Output], settings: Settings, workspace: Workspace
+) -> tuple[list[Output], list[str]]:
+    """For each shard, which of its papers the excluded corpora hold; and those corpora's names."""
+    corpora = [
+        prepare([corpus], workspace, encoding=settings.encoding)
+        for corpus in settings.corpus.exclude
+    ]
+    others = [fingerprints(corpus, workspace) for corpus in corpora]
+    stages = [
+        Stage(
+            "excluding",
+            1,
+            splits.write_excluded,
+            {"shard": shard, "others": others},
+            label=str(number),
+        )
+        for number, shard in enumerate(shards if others else ())
+    ]
+    return workspace.run_shards(stages), [corpus.name for corpus in corpora]
+
+
+def _carried(funnel: Counts, outputs: Iterable[Output]) -> dict[str, float]:
+    """The funnel from the records on, taken one step further."""
+    counts = Counter({**funnel, "rows_out": 0})
+    for output in outputs:
+        counts.update({**output.counts, "rows_in": 0})
+    return dict(sorted(counts.items()))
+
+
+def _too_few(funnel: Counts, review: Part) -> LdkpError:
+    dropped = [
+        f"{name[8:]}: {count:,}" for name, count in funnel.items() if name.startswith("dropped/")
+    ]
+    doubts = f" Ambiguous pairs are in {review.path()}." if "dropped/ambiguous" in funnel else ""
+    return LdkpError(
+        f"{funnel['rows_out']} of {funnel['rows_in']:,} records found their paper, and the three "
+        f"splits need one each. Dropped: {', '.join(dropped) or 'none'}.{doubts}"
+    )
+
+
+def _write_index(
+    folder: Path, links: dict[str, list[str]], recipe: dict[str, Any], funnel: Counts
+) -> Counts:
+    write_links(folder, links, recipe)
+    return funnel

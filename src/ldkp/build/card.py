@@ -1,0 +1,203 @@
+"""The stage that gathers a built corpus's files, and writes its data card."""
+
+import json
+import os
+import shutil
+from collections import Counter
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ldkp.build.links import Part
+from ldkp.build.splits import FILES, LARGE, MEDIUM, PLACES, SMALL, TEST, VALIDATION, read_summaries
+from ldkp.build.tagged import MEASURES
+from ldkp.stages.outputs import Output
+from ldkp.stages.stage import Counts
+from ldkp.text.markup import markdown, markdown_table, terminal
+
+FORMAT = 1
+_SIZES = {"small": [SMALL], "medium": [SMALL, MEDIUM], "large": [SMALL, MEDIUM, LARGE]}
+_SPLITS = {f"train_{size}": places for size, places in _SIZES.items()} | {
+    "validation": [VALIDATION],
+    "test": [TEST],
+}
+_PLOTTED, _PLOTTED_FIELDS = ("train_large", "validation", "test"), 20
+_REASONS = {
+    "malformed": "Malformed line",
+    "no_keyphrases": "No usable keyphrase",
+    "short_title": "A title of fewer than three words",
+    "no_paper": "No full text has a title like it",
+    "common_title": "Too many papers have its title",
+    "other_abstract": "The paper with such a title has another abstract",
+    "other_authors": "The paper with such a title has other authors",
+    "other_year": "The paper with such a title is of another year",
+    "other_part": "Another part or number of a series",
+    "notice": "An erratum, comment or reply",
+    "unclear_abstract": "A similar title, and the abstracts agree only in part",
+    "no_full_text": "The paper's text is missing or empty",
+    "ambiguous": "Ambiguous, and listed in `review.csv`",
+    "review": "Rejected in `review.csv`",
+    "repeated_record": "A second record of a matched paper",
+    "better_record": "Another record fits the paper better",
+    "repeated_paper": "The same text under another id",
+    "title_in_other_split": "A paper in a held-out split has its title",
+    "excluded": "A training paper that `corpus.exclude` names",
+}
+_ROWS = {
+    "documents": ("Documents", "{:,}"),
+    "mean_sentences": ("Sentences a document", "{:,.1f}"),
+    "mean_words": ("Words a document", "{:,.1f}"),
+    "mean_keyphrases": ("Keyphrases a document", "{:.2f}"),
+    "present": ("Present", "{:.1%}"),
+    "absent": ("Absent", "{:.1%}"),
+    "present_in_title_and_abstract": ("Present in title and abstract", "{:.1%}"),
+    "gain": ("Gain from the full text", "{:.1%}"),
+}
+
+
+def write_corpus(
+    folder: Path,
+    shards: list[Output],
+    packed: list[Output],
+    placed: Output,
+    copied: list[Part],
+    funnel: dict[str, float],
+    recipe: dict[str, Any],
+) -> Counts:
+    (folder / "data").mkdir()
+    for number, output in enumerate(packed):
+        for path in output.path().glob("*.parquet"):
+            _link(path, folder / "data" / f"{path.stem}-{number:05}.parquet")
+    for part in copied:
+        shutil.copyfile(part.path(), folder / part.file)
+
+    papers, places = read_summaries(shards), np.load(placed.path(PLACES))
+    splits = {name: papers.filter(np.isin(places, held)) for name, held in _SPLITS.items()}
+    statistics = {name: _statistics(split) for name, split in splits.items()}
+    fields = {name: _fields(split) for name, split in splits.items()}
+    report = {
+        "format": FORMAT,
+        "settings": recipe,
+        "funnel": funnel,
+        "splits": statistics,
+        "fields_of_study": fields,
+    }
+    (folder / "statistics.json").write_text(json.dumps(report, indent=1))
+    _plot_fields(folder / "fields-of-study.png", fields, statistics)
+    card = _header(set(places.tolist())) + _card(funnel, statistics, recipe)
+    (folder / "README.md").write_text(card, encoding="utf-8")
+    return funnel | {
+        f"{split}/{name}": value for split, row in statistics.items() for name, value in row.items()
+    }
+
+
+def _link(source: Path, target: Path) -> None:
+    """Papers fill tens of gigabytes, which a hard link does not store again."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
+
+
+def _statistics(papers: pa.Table) -> dict[str, float]:
+    totals = {name: int(papers[name].to_numpy().sum(dtype=np.int64)) for name in MEASURES}
+    present, front = (
+        totals[name] / totals["keyphrases"] for name in ("present", "present_in_front")
+    )
+    return {
+        "documents": len(papers),
+        **{
+            f"mean_{name}": totals[name] / len(papers)
+            for name in ("sentences", "words", "keyphrases")
+        },
+        "present": present,
+        "absent": 1 - present,
+        "present_in_title_and_abstract": front,
+        "gain": present - front,
+    }
+
+
+def _fields(papers: pa.Table) -> dict[str, int]:
+    listed = (fields for chunk in papers["fields"].chunks for fields in chunk.to_pylist())
+    return dict(
+        Counter(field for fields in listed for field in fields or ["Unknown"]).most_common()
+    )
+
+
+def _plot_fields(
+    path: Path, fields: dict[str, dict[str, int]], statistics: dict[str, dict[str, float]]
+) -> None:
+    from matplotlib.figure import Figure
+
+    total = sum((Counter(fields[split]) for split in _PLOTTED), Counter[str]())
+    names = [name for name, _ in total.most_common(_PLOTTED_FIELDS)][::-1]
+    figure = Figure(figsize=(10, 1.4 + 0.3 * len(names)), layout="constrained")
+    axes = figure.subplots(1, len(_PLOTTED), sharex=True, sharey=True)
+    for axis, split in zip(axes, _PLOTTED, strict=True):
+        papers = statistics[split]["documents"]
+        axis.barh(range(len(names)), [100 * fields[split].get(name, 0) / papers for name in names])
+        axis.set(title=f"{split.removesuffix('_large')} ({papers:,})", xlabel="% of papers")
+    axes[0].set_yticks(range(len(names)), [terminal(name)[:40] for name in names], parse_math=False)
+    figure.savefig(path, metadata={"Software": None})
+
+
+def _header(used: set[int]) -> str:
+    """The YAML from which `datasets` learns the sizes and their files."""
+    lines = ["---", "configs:"]
+    for size, train in _SIZES.items():
+        lines += [
+            f"- config_name: {size}",
+            *["  default: true"] * (size == "large"),
+            "  data_files:",
+        ]
+        for split, places in (("train", train), ("validation", [VALIDATION]), ("test", [TEST])):
+            lines += [f"  - split: {split}", "    path:"]
+            lines += [f"    - data/{FILES[place]}-*.parquet" for place in places if place in used]
+    return "\n".join([*lines, "---", "", ""])
+
+
+def _card(
+    funnel: dict[str, float], statistics: dict[str, dict[str, float]], recipe: dict[str, Any]
+) -> str:
+    steps = [["Keyphrase records", f"{funnel['rows_in']:,}"]]
+    for reason, text in _REASONS.items():
+        if dropped := funnel.get(f"dropped/{reason}"):
+            steps.append([f"{text} (`{reason}`)", f"−{dropped:,}"])
+    steps.append(["**Papers in the corpus**", f"**{funnel['rows_out']:,}**"])
+
+    def counted(header: str, *prefixes: str) -> str:
+        rows = [
+            [f"`{name}`", f"{value:,}"]
+            for name, value in funnel.items()
+            if name.startswith(prefixes)
+        ]
+        return markdown_table([header, "Count"], rows)
+
+    figures = [
+        [title, *(form.format(row[name]) for row in statistics.values())]
+        for name, (title, form) in _ROWS.items()
+    ]
+    settings = [
+        [markdown(name), markdown(str(value))]
+        for name, value in recipe.items()
+        if value is not None
+    ]
+    return (
+        files(__package__)
+        .joinpath("card.txt")
+        .read_text(encoding="utf-8")
+        .format(
+            funnel=markdown_table(["Step", "Records"], steps),
+            rules=counted("Rule", "rule/"),
+            cleaning=counted(
+                "What", "papers/", "lines_", "keyword_lines", "keyphrases_", "decisions"
+            ),
+            statistics=markdown_table(
+                ["", *(name.replace("_", ", ") for name in statistics)], figures
+            ),
+            settings=markdown_table(["Setting", "Value"], settings, left=2),
+        )
+    )

@@ -1,0 +1,128 @@
+"""CORPUS arguments: finding their files."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from fsspec.core import url_to_fs
+
+from ldkp.corpora.published import OWNER, PUBLISHED, HubFile, layout_of
+from ldkp.errors import LdkpError
+from ldkp.readers.formats import file_documents, is_known, is_paper
+from ldkp.readers.layouts import Layout, folder_layout, parse_selection
+from ldkp.readers.streams import plain_name
+from ldkp.readers.text import EncodingError
+from ldkp.stages.sources import Source, find_sources
+
+
+@dataclass(frozen=True)
+class CorpusFiles:
+    """The files behind a CORPUS argument."""
+
+    name: str
+    sources: tuple[Source | HubFile, ...]
+    # Files in its folder that are of no format that ldkp reads.
+    other_files: int = 0
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """What a CORPUS argument holds: the files of each split, or of one split named ""."""
+
+    name: str
+    splits: Mapping[str, Sequence[Source | HubFile]]
+    other_files: int = 0
+
+
+def find_corpus(corpus: str, split: str = "test", encoding: str | None = None) -> CorpusFiles:
+    """Check a CORPUS argument and list its files. `split` applies where it has several.
+
+    Nothing is downloaded. The encoding is checked only if it is given.
+    """
+    files = _files(corpus, _offer(corpus), split)
+    first = files.sources[0]
+    if isinstance(first, Source) and not (is_paper(first) and files.sources[1:]):
+        documents = file_documents(first, Counter(), encoding or "utf-8")
+        with closing(documents), suppress(*([] if encoding else [EncodingError])):
+            next(documents, None)
+    return files
+
+
+def find_input(location: str) -> CorpusFiles:
+    """The files to extract from: all of a plain folder, or a built or published test split."""
+    return _files(location, _offer(location, infer_splits=False), "test")
+
+
+def splits_of(corpus: str) -> tuple[str, ...]:
+    """The splits that a CORPUS argument offers: none for a plain file or a named split."""
+    return tuple(split for split in _offer(corpus).splits if split)
+
+
+def _files(corpus: str, offer: _Offer, split: str) -> CorpusFiles:
+    if len(offer.splits) > 1:
+        offer = _narrowed(corpus, offer, split)
+    [sources] = offer.splits.values()
+    return CorpusFiles(offer.name, tuple(sources), offer.other_files)
+
+
+def _offer(corpus: str, infer_splits: bool = True) -> _Offer:
+    base, size, split = (corpus, "", "") if _exists(corpus) else parse_selection(corpus)
+    published = base.lower().removeprefix(f"{OWNER}/")
+    if published in PUBLISHED and not _exists(base):
+        return _selected(corpus, published, layout_of(published), size, split)
+    if not _exists(base):
+        return _unsplit(corpus)
+    files, root = url_to_fs(base)
+    if not files.isdir(root):
+        return _unsplit(corpus)
+    sources = find_sources([base])
+    prefix = root.rstrip("/") + "/"
+    paths = {each.location.split(prefix, 1)[-1]: each for each in sources if is_known(each.name)}
+    name = PurePosixPath(root).name
+    found = folder_layout(paths)
+    if found and (infer_splits or split or not found.is_inferred):
+        return _selected(corpus, name, found, size, split)
+    if size or split:
+        raise LdkpError(f"{corpus}: no such file, and {base} is not a corpus with splits")
+    return _of_known(corpus, name, sources)
+
+
+def _unsplit(corpus: str) -> _Offer:
+    """A file or a glob."""
+    try:
+        sources = find_sources([corpus])
+    except LdkpError as error:
+        if "." in corpus or corpus.startswith("/"):
+            raise
+        raise LdkpError(f"{error}. Published corpora: {', '.join(PUBLISHED)}.") from None
+    if _exists(corpus):
+        return _Offer(plain_name(sources[0].name).stem, {"": sources})
+    return _of_known(corpus, PurePosixPath(sources[0].location).parent.name, sources)
+
+
+def _of_known(corpus: str, name: str, sources: list[Source]) -> _Offer:
+    known = [source for source in sources if is_known(source.name)]
+    if not known:
+        raise LdkpError(f"{corpus}: holds no PDF, XML, Markdown, text, CSV, JSON or Parquet file")
+    return _Offer(name, {"": known}, len(sources) - len(known))
+
+
+def _selected(
+    corpus: str, name: str, layout: Layout[Source] | Layout[HubFile], size: str, split: str
+) -> _Offer:
+    offer = _Offer(f"{name}-{size}" if size else name, layout.splits(corpus, size))
+    return _narrowed(corpus, offer, split) if split else offer
+
+
+def _narrowed(corpus: str, offer: _Offer, split: str) -> _Offer:
+    if not offer.splits.get(split):
+        offered = ", ".join(name for name, files in offer.splits.items() if files)
+        raise LdkpError(f"{corpus}: has no files of a {split} split. Its splits: {offered}.")
+    return _Offer(f"{offer.name}-{split}", {"": offer.splits[split]})
+
+
+def _exists(location: str) -> bool:
+    files, path = url_to_fs(location)
+    return bool(files.exists(path))

@@ -1,1 +1,0 @@
-"""Building a corpus: matching, cleaning, tagging, splits and statistics."""

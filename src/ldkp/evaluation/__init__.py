@@ -1,1 +1,0 @@
-"""Scores, their uncertainty, and reports."""

@@ -1,0 +1,1 @@
+"""Which methods meet which corpora, with test papers kept out of training."""

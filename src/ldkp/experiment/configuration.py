@@ -1,0 +1,103 @@
+"""A profile with a user's changes to it, and the settings that these give."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+from fsspec import get_filesystem_class
+
+from ldkp.errors import LdkpError
+from ldkp.methods.models import tagger_of
+from ldkp.methods.table import METHODS
+from ldkp.settings.loading import flatten, profile_settings
+from ldkp.settings.root import Settings
+from ldkp.stages.sources import absolute, is_url, without_credentials
+
+log = logging.getLogger(__name__)
+
+ProfileChoice = Literal["auto", "demo", "cpu", "gpu", "paper"]
+
+
+@dataclass(frozen=True)
+class Configuration:
+    # Until it is settled, `auto` has the settings of `cpu`.
+    profile: ProfileChoice
+    overrides: dict[str, Any]
+    settings: Settings
+
+    @classmethod
+    def of(cls, profile: ProfileChoice, overrides: Mapping[str, Any]) -> Self:
+        """Locations among the overrides become absolute, since a worker may be told them."""
+        overrides = flatten(overrides)
+        check_urls([*overrides.values(), os.environ.get("LDKP_STORE")])
+        for key in ("store", "tagger"):
+            if overrides.get(key):
+                overrides[key] = absolute(str(overrides[key]))
+        settings = profile_settings("cpu" if profile == "auto" else profile, overrides)
+        tagger_of(METHODS["ranker"], settings)
+        if settings.dask and not find_spec("prefect_dask"):
+            raise LdkpError("the setting dask needs the extra ldkp[dask]")
+        return cls(profile, overrides, settings)
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        return self.of(self.profile, {**self.overrides, **changes}) if changes else self
+
+    def for_input(self, sample: bool) -> Self:
+        if self.profile != "auto" or not sample:
+            return self
+        log.info("Profile demo, for the synthetic sample.")
+        return self.of("demo", self.overrides)
+
+    def for_encoder(self) -> Self:
+        """Settle `auto` by this machine's hardware, and refuse a GPU that it does not have."""
+        from ldkp.methods.neural.devices import choose_device
+
+        if self.profile != "auto":
+            if self.settings.device != "auto":
+                choose_device(self.settings.device)
+            return self
+        device = choose_device(self.settings.device)
+        chosen: ProfileChoice = "gpu" if device == "cuda" else "cpu"
+        log.info(f"Profile {chosen}, since the encoder will run on {device}. --profile changes it.")
+        return self.of(chosen, self.overrides)
+
+    def values(self, group: str | None = "") -> dict[str, Any]:
+        """The settings that bear on all work, and those of one group. With None, all of them."""
+        return {
+            key: value
+            for key, value in flatten(self.settings.model_dump(mode="json")).items()
+            if group is None or "." not in key or key.startswith(("limit.", f"{group}."))
+            # Under `auto`, the worker that runs the encoder chooses its settings.
+            if not (self.profile == "auto" and key.startswith("neural."))
+        }
+
+
+def check_urls(values: Iterable[Any]) -> None:
+    """Parameters are shown in Prefect and in MLflow, so no URL among them may hold a secret."""
+    for value in values:
+        if isinstance(value, list):
+            check_urls(value)
+        elif isinstance(value, str) and is_url(value):
+            for link in filter(is_url, value.split("::")):
+                _check_url(link)
+
+
+def _check_url(location: str) -> None:
+    parts = urlsplit(location)
+    token = parts.username and parts.scheme in ("http", "https")
+    if parts.password or token or "=" in parts.query:
+        raise LdkpError(
+            f"{without_credentials(location)}: this URL carries a password or a token, which "
+            "would be stored with the run. Give credentials in their own environment variables, "
+            "such as AWS_ACCESS_KEY_ID, or in fsspec's configuration."
+        )
+    try:
+        if parts.scheme != "tcp":
+            get_filesystem_class(parts.scheme)
+    except (ValueError, ImportError) as error:
+        advice = "install the extra ldkp[s3]" if parts.scheme == "s3" else error
+        raise LdkpError(f"{location}: {advice}") from None

@@ -1,0 +1,153 @@
+"""Keyphrases for a stream of documents, in this process or, if it is long, on every core."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from ldkp.documents import Document, Prediction
+from ldkp.errors import LdkpError
+from ldkp.methods.models import Model, open_model
+from ldkp.methods.prediction import (
+    RANKED,
+    Predictor,
+    cached_extractor,
+    predict,
+    predict_one,
+)
+from ldkp.methods.protocol import TrainingData
+from ldkp.methods.table import find_method
+from ldkp.progress import progress
+from ldkp.readers.predictions import PREDICTIONS, stored_predictions, write_predictions
+from ldkp.settings.root import Settings
+from ldkp.stages.outputs import Output
+from ldkp.stages.stage import Counts, Stage
+from ldkp.stages.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+# The most accurate of the methods that need no training.
+DEFAULT_METHOD = "kpminer"
+DEFAULT_TOP = 10
+# Shorter input is done before a pool of processes has started.
+_POOL_CHARACTERS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Extraction:
+    predictor: Predictor
+    top: int | None
+    settings: Settings
+
+    @classmethod
+    def of(
+        cls,
+        method: str | None,
+        model: str | Path | Model | None,
+        top: int | None,
+        settings: Settings,
+    ) -> Self:
+        if top is not None and top < 1:
+            raise LdkpError(f"top must be at least 1, not {top}")
+        opened = model if isinstance(model, Model) else open_model(model) if model else None
+        name = find_method(method or (opened.method if opened else DEFAULT_METHOD)).name
+        if opened and opened.method != name:
+            raise LdkpError(
+                f"{opened.output.location} is a model of {opened.method}, not of {name}"
+            )
+        return cls(Predictor(name, opened), top, settings)
+
+    def run(self, documents: Iterable[Document]) -> Iterator[tuple[Document, Prediction]]:
+        """Each document with its prediction, in order."""
+        rest = iter(documents)
+        head, is_long = _head(rest)
+        if not head:
+            return
+        documents = chain(head, rest)
+        counts_input = self._learns_from_text and (is_long or len(head) > 1)
+        # An encoder fills every core by itself.
+        pooled = is_long and not self.predictor.neural and self.settings.workers != 1
+        if counts_input or pooled:
+            pairs = self._through_stages(documents, counts_input, pooled)
+        else:
+            extractor = cached_extractor(self.predictor, self.settings)
+            shown = progress(documents, "documents", None if is_long else len(head))
+            pairs = ((each, predict_one(extractor, each, self.top or RANKED)) for each in shown)
+        for document, prediction in pairs:
+            yield document, cut(prediction, self.top)
+
+    @property
+    def _learns_from_text(self) -> bool:
+        learns = find_method(self.predictor.method).learns == "text"
+        return learns and self.predictor.model is None and self.settings.counts != "pke"
+
+    def _through_stages(
+        self, documents: Iterable[Document], counts_input: bool, pooled: bool
+    ) -> Iterator[tuple[Document, Prediction]]:
+        # A lone paper does not wait for these imports.
+        from ldkp.corpora.corpus import Corpus
+        from ldkp.methods.training import fit
+
+        predictor, settings = self.predictor, self.settings
+        if not counts_input:
+            # What the method lacks is said before a long input is read.
+            cached_extractor(predictor, settings)
+        with TemporaryDirectory(prefix="ldkp-") as store:
+            workspace = Workspace(store, settings.workers if pooled else 1)
+            spool = Stage("read", 1, _spool, {}, {"documents": documents})
+            corpus = Corpus("input", workspace.run(spool))
+            if counts_input:
+                log.info(
+                    f"{predictor.method} has no model, so it counts over the {len(corpus):,} "
+                    "documents of the input"
+                )
+                model = fit(predictor.method, TrainingData(corpus), settings, workspace)
+                predictor = replace(predictor, model=model)
+            predictors = {predictor.method: predictor}
+            [output] = predict(corpus, predictors, settings, workspace, self.top or RANKED).values()
+            # Reading trims an id, and a document's own need not be trimmed.
+            for document, prediction in zip(corpus, stored_predictions(output), strict=True):
+                yield document, replace(prediction, id=document.id)
+
+
+def cut(prediction: Prediction, top: int | None) -> Prediction:
+    """The first `top` phrases, or else as many as the method chose, or else ten."""
+    if top is None and prediction.chosen is not None:
+        return replace(prediction, keyphrases=prediction.keyphrases[: prediction.chosen])
+    keyphrases = prediction.keyphrases[: top or DEFAULT_TOP]
+    # The method's own choice is of no use once some of it is cut off.
+    chosen = prediction.chosen if (prediction.chosen or 0) <= len(keyphrases) else None
+    return replace(prediction, keyphrases=keyphrases, chosen=chosen)
+
+
+def shorten(ranked: Output, top: int | None, workspace: Workspace) -> Output:
+    """Stored predictions, each with as many phrases as `cut` leaves."""
+    return workspace.run(Stage("shorten", 1, _write_shortened, {"ranked": ranked, "top": top}))
+
+
+def _write_shortened(folder: Path, ranked: Output, top: int | None) -> Counts:
+    with (folder / PREDICTIONS).open("w", encoding="utf-8") as stream:
+        write_predictions(stream, (cut(each, top) for each in stored_predictions(ranked)))
+    return ranked.counts
+
+
+def _head(documents: Iterator[Document]) -> tuple[list[Document], bool]:
+    """The first documents, and whether there are enough of them for a pool."""
+    head: list[Document] = []
+    characters = 0
+    for document in documents:
+        head.append(document)
+        # A short document costs more than its length.
+        characters += len(document.text) + 2_000
+        if characters > _POOL_CHARACTERS and head[1:]:
+            return head, True
+    return head, False
+
+
+def _spool(folder: Path, documents: Iterable[Document]) -> Counts:
+    from ldkp.corpora.corpus import write_shards
+
+    return {"rows_out": write_shards(folder, progress(documents, "reading"))}

@@ -1,0 +1,100 @@
+"""What an experiment will do: its settings, its splits and its systems."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from pathlib import PurePosixPath
+from typing import Any, Self
+
+from ldkp.corpora.corpus import Corpus
+from ldkp.experiment.configuration import Configuration
+from ldkp.experiment.inputs import (
+    Size,
+    Split,
+    all_splits,
+)
+from ldkp.experiment.leaks import Papers
+from ldkp.experiment.systems import System
+from ldkp.methods.models import Model
+from ldkp.methods.prediction import RANKED
+from ldkp.methods.table import find_method
+from ldkp.settings.root import Settings
+from ldkp.stages.export import Destination
+
+# The settings that a sweep can vary, and how a row's label gives each.
+AXES = {"limit.train": "n={}", "neural.encoder": "{}", "seed": "seed={}"}
+
+
+@dataclass(frozen=True)
+class Pass:
+    """Systems that go over a corpus together, so that each paper is parsed once for them all."""
+
+    corpus: Corpus
+    systems: Sequence[System]
+    train: Corpus | None = None
+    encoder: bool = False
+    top: int = RANKED
+    # Scoring has no use for them.
+    offsets: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    configuration: Configuration
+    destination: Destination = field(default_factory=Destination)
+    systems: Sequence[System] = ()
+    tests: Sequence[Split] = ()
+    # None, or the training split, or that and the validation split.
+    training: Sequence[Split] = ()
+    # The models that were trained elsewhere, whose papers leave the tests.
+    given_models: Sequence[Model] = ()
+    # Of a sweep: the values of each setting that it varies.
+    grid: dict[str, list[Any]] = field(default_factory=dict)
+
+    @property
+    def settings(self) -> Settings:
+        return self.configuration.settings
+
+    @property
+    def untrained(self) -> list[System]:
+        """The systems that learn from keyphrases. The rest count what they need as they predict."""
+        methods = ((system, find_method(system.method)) for system in self.systems)
+        return [s for s, method in methods if not s.model and method.needs_training(self.settings)]
+
+    def on_this_machine(self) -> Self:
+        if not any(system.encoder for system in self.systems):
+            return self
+        return replace(self, configuration=self.configuration.for_encoder())
+
+    def on_corpus(self, corpus: str, size: Size, label: str) -> Self:
+        test, *training = all_splits(corpus, size, label, self.settings)
+        return replace(self, tests=[test], training=training)
+
+    def passes(self, papers: Papers, trained: Sequence[Any] = ()) -> list[Pass]:
+        """`trained` stands for the untrained systems, in order. An encoder passes alone."""
+        by_label = dict(zip((system.label for system in self.untrained), trained, strict=True))
+        groups = [[system for system in self.systems if not system.encoder]]
+        groups += [[system] for system in self.systems if system.encoder]
+        return [
+            Pass(corpus, [by_label.get(s.label, s) for s in group], papers.train, group[0].encoder)
+            for group in filter(None, groups)
+            for corpus in papers.tests
+        ]
+
+    def points(self) -> Iterator[Self]:
+        """A plan for each point of the grid. All are scored on the same papers."""
+        encoders = self.grid.get("neural.encoder", [])
+        short = {encoder: PurePosixPath(encoder).name for encoder in encoders}
+        short = short if len(set(short.values())) == len(short) else {}
+        for values in product(*self.grid.values()):
+            changes = dict(zip(self.grid, values, strict=True))
+            point = " ".join(AXES[key].format(short.get(v, v)) for key, v in changes.items())
+            train, *validation = self.training
+            train = replace(train, limit=self.configuration.changed(changes).settings.limit.train)
+            systems = [replace(system, changes=changes, point=point) for system in self.systems]
+            yield replace(self, systems=systems, training=[train, *validation])
+
+
+def pass_name(systems: Sequence[System]) -> str:
+    return f"predict {'baselines' if systems[1:] else systems[0].method}"

@@ -1,0 +1,180 @@
+"""The steps of an experiment. The Python API calls them in turn, and each task calls one."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from ldkp.corpora.corpus import Corpus
+from ldkp.corpora.gathering import gather
+from ldkp.corpora.holdout import hold_out
+from ldkp.corpora.preparation import prepare
+from ldkp.errors import LdkpError
+from ldkp.experiment.inputs import INPUT, SAMPLE, Split, is_sample, short_name
+from ldkp.experiment.leaks import Papers, keep_apart
+from ldkp.experiment.plan import Pass, Plan
+from ldkp.experiment.systems import System
+from ldkp.methods.prediction import Predictor, predict, prediction_stages
+from ldkp.methods.protocol import TrainingData
+from ldkp.methods.table import find_method
+from ldkp.methods.training import fit, training_stage
+from ldkp.report.writing import report
+from ldkp.scoring.evaluation import Result, evaluate
+from ldkp.settings.root import Settings
+from ldkp.stages.outputs import Output, open_output
+from ldkp.stages.stage import Counts, Stage
+from ldkp.stages.store import finished
+from ldkp.stages.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+class Predicted(BaseModel):
+    """One method's predictions for one corpus, as the predict flow returns them."""
+
+    label: str
+    method: str
+    corpus: str
+    predictions: str
+    train: str | None = None
+    reused: bool = False
+    # The settings that it was trained and run with, where they are known.
+    params: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Scored:
+    predicted: Predicted
+    corpus: Corpus
+    predictions: Output
+    result: Result
+
+
+@dataclass(frozen=True)
+class Experiment:
+    plan: Plan
+    workspace: Workspace
+
+    def settings(self, system: System) -> Settings:
+        return self.plan.configuration.changed(system.changes).settings
+
+    def settings_of(self, system: System) -> dict[str, Any]:
+        """The settings that bear on a system, by their dotted keys."""
+        configuration = self.plan.configuration.changed(system.changes)
+        return configuration.values(find_method(system.method).settings)
+
+    def raw_files(self, papers: Sequence[str], keyphrases: Sequence[str]) -> list[Sequence[str]]:
+        """A build's papers and keyphrase records, which are the sample's if there are none."""
+        if papers:
+            return [papers, keyphrases]
+        location = self.workspace.run(Stage("sample", 1, _write_sample, {})).location
+        return [[f"{location}/s2orc"], [f"{location}/kp20k"]]
+
+    def read(self, split: Split) -> Corpus:
+        settings, workspace, role = self.plan.settings, self.workspace, split.role
+        if role == INPUT:
+            return gather(split.corpora, short_name(split.corpora), settings.encoding, workspace)
+        size = "" if split.size == "auto" else split.size
+        corpora = [
+            self._sample() if is_sample(corpus) else f"{corpus}/{size}" if size else corpus
+            for corpus in split.corpora
+        ]
+        if role in split.drawn:
+            whole = prepare(corpora, workspace, split.divided, None, settings.encoding, split.label)
+            limits = {each: getattr(settings.limit, each) for each in split.drawn}
+            return hold_out(whole, limits, settings.seed, workspace)[role]
+        label = SAMPLE if is_sample(*split.corpora) else split.label
+        name = "-".join(filter(None, [label, size * (role == "train"), role])) if label else None
+        return prepare(corpora, workspace, role, split.limit, settings.encoding, name)
+
+    def keep_apart(self, tests: Sequence[Corpus], training: Sequence[Corpus]) -> Papers:
+        remove = self.plan.settings.overlap == "remove"
+        return keep_apart(tests, training, self.plan.given_models, remove, self.workspace)
+
+    def training(self, system: System, papers: Papers) -> Stage:
+        """The stage that `run_training` takes. Its groundwork is done now."""
+        assert papers.train
+        data = TrainingData(papers.train, papers.validation)
+        if stage := training_stage(system.method, data, self.settings(system), self.workspace):
+            return stage
+        raise LdkpError(f"under these settings {system.method} has nothing to learn")
+
+    def is_trained(self, system: System, papers: Papers) -> bool:
+        # Under `auto`, only the machine that trains knows which profile its hardware calls for.
+        known = self.plan.configuration.profile != "auto"
+        return known and finished(self.training(system, papers), self.workspace.store) is not None
+
+    def predict(self, work: Pass) -> list[Output]:
+        """Each system's predictions. One without a model first fits the counts that it needs."""
+        settings, data = self.settings(work.systems[0]), TrainingData(work.train or work.corpus)
+        predictors, counted = _predictors(work), []
+        for label, predictor in predictors.items():
+            untrained = find_method(predictor.method).trainable and not predictor.model
+            if untrained and (model := fit(predictor.method, data, settings, self.workspace)):
+                predictors[label] = replace(predictor, model=model)
+                counted.append(label)
+        if counted and not work.train:
+            name = work.corpus.name
+            log.info(f"With no training corpus, {', '.join(counted)} counted {name} itself.")
+        outputs = predict(work.corpus, predictors, settings, self.workspace, work.top, work.offsets)
+        for label, output in outputs.items():
+            if failed := output.counts["failed"]:
+                log.warning(f"{label} failed on {failed:,} of {len(work.corpus):,} papers.")
+        return list(outputs.values())
+
+    def is_predicted(self, work: Pass) -> bool:
+        settings, store = self.settings(work.systems[0]), self.workspace.store
+        stages = prediction_stages(work.corpus, _predictors(work), settings, work.top, work.offsets)
+        return all(finished(stage, store) for shards in stages.values() for stage in shards)
+
+    def describe(self, work: Pass, outputs: Sequence[Output]) -> list[Predicted]:
+        return [
+            Predicted(
+                label=system.title,
+                method=system.method,
+                corpus=work.corpus.output.location,
+                predictions=output.location,
+                train=work.train.output.location if work.train and not system.given else None,
+                reused=output.reused,
+                params={} if system.given else self.settings_of(system),
+            )
+            for system, output in zip(work.systems, outputs, strict=True)
+        ]
+
+    def score(self, passes: Sequence[Sequence[Predicted]]) -> list[Scored]:
+        """Corpus by corpus, in the order of the plan's systems."""
+        order = {system.label: place for place, system in enumerate(self.plan.systems)}
+        rows = sorted((row for rows in passes for row in rows), key=lambda r: order.get(r.label, 0))
+        scored = []
+        for location in dict.fromkeys(row.corpus for row in rows):
+            corpus = prepare([location], self.workspace)
+            own = {row.label: row for row in rows if row.corpus == location}
+            outputs = {label: open_output(row.predictions) for label, row in own.items()}
+            for result in evaluate(corpus, outputs, self.plan.settings, self.workspace):
+                scored.append(Scored(own[result.method], corpus, outputs[result.method], result))
+        return scored
+
+    def report(self, scored: Sequence[Scored]) -> Output:
+        corpora = list({each.predicted.corpus: each.corpus for each in scored}.values())
+        return report([each.result for each in scored], corpora, self.plan.settings, self.workspace)
+
+    def _sample(self) -> str:
+        from ldkp.build.building import build_corpus
+
+        papers, keyphrases = self.raw_files([], [])
+        built = build_corpus(papers, keyphrases, self.plan.settings, self.workspace)
+        return f"{built.location}/large"
+
+
+def _predictors(work: Pass) -> dict[str, Predictor]:
+    return {system.label: Predictor(system.method, system.model) for system in work.systems}
+
+
+def _write_sample(folder: Path) -> Counts:
+    from ldkp.build.sample import write_sample
+
+    write_sample(folder)
+    return {}

@@ -1,1 +1,0 @@
-"""Keyphrase extraction methods, behind one protocol."""

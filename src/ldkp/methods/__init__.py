@@ -1,0 +1,1 @@
+"""The extraction methods: one protocol, and one table."""

@@ -1,0 +1,82 @@
+"""Training and loading the classical methods, under either engine."""
+
+from __future__ import annotations
+
+import logging
+from functools import partial
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from ldkp.errors import LdkpError
+from ldkp.methods.classical.background import Background
+from ldkp.methods.classical.ranking import ClassicalExtractor
+from ldkp.methods.classical.stored import read_background
+from ldkp.methods.table import METHODS
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from ldkp.methods.protocol import Extractor, TrainingData
+    from ldkp.settings.root import Settings
+    from ldkp.stages.stage import Stage
+    from ldkp.stages.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+def plan_training(
+    method: str, data: TrainingData, settings: Settings, workspace: Workspace
+) -> Stage | None:
+    if not METHODS[method].trainable or settings.counts == "pke":
+        return None
+    from ldkp.methods.classical.fitting import plan
+
+    return plan(method, data.train, settings, workspace)
+
+
+def prediction_settings(method: str, settings: Settings) -> Any:
+    counts = settings.counts if METHODS[method].trainable else None
+    return {"engine": settings.engine, "counts": counts, "method": settings.classical.of(method)}
+
+
+def load(method: str, model: Path | None, settings: Settings) -> Extractor:
+    row, background = METHODS[method], _background(method, model, settings)
+    if settings.engine == "pke" and row.reference:
+        rank = getattr(_reference(f"{row.reference}_engine"), method)
+    else:
+        rank = row.function()
+    if tagged := "parts of speech" in row.needs:
+        from ldkp.methods.analysis.spacy_model import model_folder
+
+        # A failed download stops the run here, and is not every paper's failure.
+        model_folder()
+    own = settings.classical.of(method)
+    return ClassicalExtractor(partial(rank, settings=own, background=background), tagged)
+
+
+def _background(method: str, model: Path | None, settings: Settings) -> Background:
+    needs = METHODS[method].needs
+    if not METHODS[method].trainable:
+        return Background()
+    if model:
+        return read_background(model, method, settings.classical)
+    if settings.counts == "pke":
+        return _reference("pke_engine").bundled(method)
+    if "classifier" in needs or "topics" in needs:
+        lesson = "papers with keyphrases" if "classifier" in needs else "the topics of other papers"
+        raise LdkpError(
+            f"{method} learns from {lesson}. Run `ldkp train --method {method} --train CORPUS "
+            "--out DIR` and pass `--model DIR`, or use pke's model with `--set counts=pke`."
+        )
+    log.info(f"{method}: with no other documents to count in, a word's rarity is guessed")
+    return Background()
+
+
+def _reference(module: str) -> ModuleType:
+    try:
+        return import_module(f"{__package__}.{module}")
+    except ModuleNotFoundError as error:
+        raise LdkpError(
+            f"`--engine pke` and `counts=pke` need {error.name}, from the extra ldkp[pke]"
+        ) from None

@@ -1,0 +1,57 @@
+"""Choosing candidates. Phrases with the same stems are one candidate."""
+
+import re
+
+import numpy as np
+
+from ldkp.methods.analysis.arrays import Analysis, Mask
+from ldkp.methods.analysis.candidates import Candidates, Spans, group, ngrams, span_identities
+from ldkp.methods.analysis.parts_of_speech import OTHER, parts_of_speech
+from ldkp.methods.analysis.tokens import STOP, WORDLIKE
+
+LONGEST_PLAIN = 5
+# Patterns over one letter a token: `n` for a noun, `a` for an adjective.
+ADJECTIVES_THEN_NOUNS = "(?<!a)a*+n+"
+_LETTERS = np.frombuffer(b" na", np.uint8)
+
+
+def by_stems(analysis: Analysis, spans: Spans) -> Candidates:
+    return group(analysis, spans, span_identities(analysis.stems, spans))
+
+
+def content_words(analysis: Analysis) -> Mask:
+    """Tokens that are not stop words, symbols or single characters."""
+    return analysis.has(WORDLIKE) & ~analysis.has(STOP) & (analysis.sizes > 1)
+
+
+def plain(candidates: Candidates) -> Candidates:
+    """The candidates that are first written as a few content words, of three characters or more."""
+    analysis, first = candidates.analysis, candidates.first
+    return candidates.where(
+        (first.sum(content_words(analysis)) == first.lengths)
+        & (first.lengths <= LONGEST_PLAIN)
+        & ((first.lengths > 1) | (analysis.sizes[first.starts] > 2))
+    )
+
+
+def plain_ngrams(analysis: Analysis, longest: int) -> Candidates:
+    # A stop word still counts as an occurrence of a content word with its stem: `using`, `use`.
+    stems = analysis.stems
+    possible = np.zeros(len(stems.strings), bool)
+    possible[stems.ids[content_words(analysis)]] = True
+    return plain(by_stems(analysis, ngrams(analysis, possible[stems.ids], longest)))
+
+
+def nouns_and_adjectives(analysis: Analysis) -> Mask:
+    return parts_of_speech(analysis) != OTHER
+
+
+def noun_phrases(analysis: Analysis, pattern: str) -> Spans:
+    """The matches of a pattern of parts of speech, within sentences and from left to right."""
+    # A blank before each sentence keeps matches inside it.
+    places = np.arange(len(analysis)) + analysis.sentence_ids
+    letters = np.full(2 * len(analysis), ord(" "), np.uint8)
+    letters[places] = _LETTERS[parts_of_speech(analysis)]
+    matches = [match.span() for match in re.finditer(pattern, letters.tobytes().decode())]
+    starts, ends = np.array(matches, np.intp).reshape(-1, 2).T
+    return Spans(np.searchsorted(places, starts), ends - starts)

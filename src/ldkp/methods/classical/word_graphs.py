@@ -1,0 +1,105 @@
+"""TextRank, SingleRank, PositionRank and TopicalPageRank: PageRank over co-occurring words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+
+from ldkp.methods.analysis.arrays import Analysis, Floats, Ints
+from ldkp.methods.analysis.candidates import Spans, group, runs
+from ldkp.methods.classical.background import Background
+from ldkp.methods.classical.graphs import nearby, pagerank
+from ldkp.methods.classical.ranking import Ranking, best_first, ranked
+from ldkp.methods.classical.selection import (
+    ADJECTIVES_THEN_NOUNS,
+    by_stems,
+    noun_phrases,
+    nouns_and_adjectives,
+)
+from ldkp.settings.classical import TextRankSettings, WordGraphSettings
+
+# TextRank's threshold of convergence.
+_TOLERANCE = 1e-4
+# pke settles ties in favour of the later candidate by this much a token. Over a book that would
+# outweigh the scores, so it stops growing at the length of a long paper.
+_NUDGE, _NUDGED_TOKENS = 1e-8, 30_000
+
+
+@dataclass(frozen=True)
+class WordGraph:
+    """The stems of nouns and adjectives, linked by how often they occur close together."""
+
+    analysis: Analysis
+    # Each node's stem, and the node of each of the `tokens` that are in the graph.
+    stems: Ints
+    tokens: Ints
+    nodes: Ints
+    weights: csr_array
+
+    def rank(self, weighted: bool = True, preference: Floats | None = None) -> Floats:
+        weights = self.weights if weighted else self.weights.sign()
+        return pagerank(weights, _TOLERANCE, preference)
+
+    def of_tokens(self, values: Floats) -> Floats:
+        """For each token of the document, the value of the node with its stem."""
+        by_stem = np.zeros(len(self.analysis.stems.strings))
+        by_stem[self.stems] = values
+        return by_stem[self.analysis.stems.ids]
+
+
+def word_graph(analysis: Analysis, window: int) -> WordGraph:
+    tokens = np.flatnonzero(nouns_and_adjectives(analysis))
+    words = group(analysis, Spans(tokens, np.ones_like(tokens)), analysis.stems.ids[tokens])
+    pairs = np.hstack([np.zeros((2, 0), np.intp), *map(np.stack, nearby(tokens, window))])
+    left, right = words.ids[pairs]
+    links = coo_array((left != right, (left, right)), (len(words), len(words)), float).tocsr()
+    stems = analysis.stems.ids[words.first.starts]
+    return WordGraph(analysis, stems, tokens, words.ids, links + links.T)
+
+
+def textrank(analysis: Analysis, settings: TextRankSettings, background: Background) -> Ranking:
+    """An unweighted graph. Adjacent keywords form the phrases."""
+    graph = word_graph(analysis, settings.window)
+    scores, keywords = graph.rank(weighted=False), nouns_and_adjectives(analysis)
+    if settings.top_share:
+        chosen = np.zeros(len(scores))
+        chosen[best_first(scores)[: int(len(scores) * settings.top_share)]] = 1
+        keywords = graph.of_tokens(chosen) > 0
+    return _phrases(graph, scores, runs(analysis, keywords), settings, _NUDGE)
+
+
+def singlerank(analysis: Analysis, settings: WordGraphSettings, background: Background) -> Ranking:
+    """Edges weigh as much as their words co-occur (Wan and Xiao, 2008)."""
+    graph = word_graph(analysis, settings.window)
+    spans = runs(analysis, nouns_and_adjectives(analysis))
+    return _phrases(graph, graph.rank(), spans, settings, _NUDGE)
+
+
+def positionrank(
+    analysis: Analysis, settings: WordGraphSettings, background: Background
+) -> Ranking:
+    """The walk prefers a word by the sum of its inverse positions."""
+    graph = word_graph(analysis, settings.window)
+    early = np.bincount(graph.nodes, 1 / (graph.tokens + 1)).astype(float)
+    scores = graph.rank(preference=early)
+    return _phrases(graph, scores, noun_phrases(analysis, ADJECTIVES_THEN_NOUNS), settings)
+
+
+def topicalpagerank(
+    analysis: Analysis, settings: WordGraphSettings, background: Background
+) -> Ranking:
+    """One walk, which prefers words whose topics are the document's (Sterckx et al., 2015)."""
+    assert background.topics
+    graph = word_graph(analysis, settings.window)
+    scores = graph.rank(preference=background.topics.importance(analysis, graph.stems))
+    return _phrases(graph, scores, noun_phrases(analysis, ADJECTIVES_THEN_NOUNS), settings)
+
+
+def _phrases(
+    graph: WordGraph, words: Floats, spans: Spans, settings: WordGraphSettings, nudge: float = 0
+) -> Ranking:
+    candidates = by_stems(graph.analysis, spans[spans.lengths <= settings.longest])
+    scores = candidates.first.sum(graph.of_tokens(words))
+    if settings.normalised:
+        scores /= candidates.first.lengths
+    return ranked(candidates, scores + nudge * np.minimum(candidates.first.starts, _NUDGED_TOKENS))

@@ -1,0 +1,97 @@
+"""Keyphrases of one paper, with the probability that its authors would choose each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ldkp.documents import Document, Keyphrase, Prediction
+from ldkp.methods.analysis.arrays import Floats
+from ldkp.methods.logistic import chance, logits
+from ldkp.methods.ranker import model
+from ldkp.methods.ranker.absent import Proposals
+from ldkp.methods.ranker.features.screening import salient_phrases
+from ldkp.methods.ranker.forest import Forest
+from ldkp.methods.ranker.fusion import scores, tagger_features
+from ldkp.methods.ranker.knowledge import Knowledge
+from ldkp.methods.ranker.perceptron import Perceptron
+from ldkp.methods.ranker.phrases import Paper
+from ldkp.methods.ranker.shortlist import Shortlist, as_rows
+from ldkp.methods.ranker.surface import keyphrases
+
+if TYPE_CHECKING:
+    from ldkp.methods.neural.spans import Tagging
+
+# About this share of an author's keyphrases is on no shortlist.
+_UNLISTED = 0.35
+
+
+@dataclass(frozen=True)
+class Ranker:
+    knowledge: Knowledge
+    screen: Forest
+    trees: Forest
+    perceptron: Perceptron
+    description: model.Description
+    tag: Callable[[Document], Tagging] | None
+    absent: bool
+
+    @classmethod
+    def load(cls, folder: Path, device: str = "auto", absent: bool = True) -> Ranker:
+        try:
+            description = model.Description.load(folder)
+            knowledge = Knowledge.load(folder / model.KNOWLEDGE)
+            screen, trees = (
+                model.load_arrays(folder / name, Forest) for name in (model.SCREEN, model.TREES)
+            )
+            perceptron = model.load_arrays(folder / model.PERCEPTRON, Perceptron)
+        except model.DAMAGED as error:
+            raise model.damaged(folder, error) from error
+        tag = None
+        if description.tagger_windows:
+            from ldkp.methods.neural.tagger import Tagger
+
+            tagger = Tagger.load(folder / model.TAGGER, device)
+            tag = partial(tagger.tag, windows=description.tagger_windows)
+        return cls(knowledge, screen, trees, perceptron, description, tag, absent)
+
+    def extract(self, document: Document, top: int) -> Prediction:
+        paper = Paper.of(document)
+        salient = salient_phrases(paper, self.knowledge) if len(paper.candidates) else None
+        if not salient:
+            return Prediction(document.id, candidates=0, chosen=0)
+        shortlist = Shortlist.of(salient, self.screen)
+        evidence = scores(self.trees, self.perceptron, as_rows(shortlist.features))
+        if self.tag:
+            evidence |= tagger_features(shortlist.phrases, self.tag(document))
+        listed = chance(logits(self.description.fusion, evidence))
+        # The rest keep the screen's order, and stay below the shortlist.
+        chances = chance(shortlist.screen_scores)
+        chances *= min(1, listed.min() / chances[shortlist.kept].min())
+        chances[shortlist.kept] = listed
+        best = np.argsort(-chances, kind="stable")[:top]
+        found = keyphrases(salient, best.tolist(), chances[best].tolist())
+        proposed = self._proposed(shortlist) if self.absent else []
+        ranked = sorted(found + proposed, key=lambda keyphrase: -keyphrase.score)[:top]
+        chosen = best_count(np.append(listed, [keyphrase.score for keyphrase in proposed]))
+        return Prediction(document.id, tuple(ranked), len(salient), min(chosen, len(ranked)))
+
+    def _proposed(self, shortlist: Shortlist) -> list[Keyphrase]:
+        proposals = Proposals.of(shortlist)
+        chances = chance(logits(self.description.absent, proposals.features)).tolist()
+        return [
+            Keyphrase(phrase, score, absent=True)
+            for phrase, score in zip(proposals.phrases, chances, strict=True)
+        ]
+
+
+def best_count(chances: Floats) -> int:
+    """How many of the likeliest phrases give the highest expected F1."""
+    hits = np.cumsum(-np.sort(-chances))
+    references = hits[-1] / (1 - _UNLISTED)
+    return 1 + int(np.argmax(hits / (np.arange(1, len(hits) + 1) + references)))

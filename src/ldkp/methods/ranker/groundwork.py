@@ -1,0 +1,134 @@
+"""The plan of training: counts, a screen, shortlists, and the stage that fits the model."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ldkp.corpora.overlap import Known, fingerprints, leave_out, overlap
+from ldkp.errors import LdkpError
+from ldkp.methods.models import Model, tagger_of
+from ldkp.methods.protocol import TrainingData
+from ldkp.methods.ranker import evidence, examples, fitting
+from ldkp.methods.ranker.counting import gather
+from ldkp.methods.ranker.portions import Portion, Selection, portions, select
+from ldkp.methods.table import METHODS
+from ldkp.settings.root import Settings
+from ldkp.stages.outputs import Output
+from ldkp.stages.stage import Stage
+from ldkp.stages.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+# Papers with their fold. Validation papers have none.
+Parts = Sequence[tuple[int | None, Portion]]
+
+_SCREEN_PAPERS, _VALIDATION_PAPERS = 750, 2000
+# Abstracts add to the counts, but are examples only where full texts are fewer than this.
+_ENOUGH_FULL_TEXTS = 100
+# A paper's rows, and LightGBM's copies of them.
+_BYTES_A_PAPER = 150_000
+
+
+@dataclass(frozen=True)
+class _Groundwork:
+    """For each fold, the knowledge and the screen that come from the other folds."""
+
+    knowledge: Mapping[int | None, Output]
+    screens: Mapping[int | None, Output]
+    settings: Settings
+    workspace: Workspace
+
+    def shortlists(self, parts: Parts) -> list[Output]:
+        write = examples.write_shortlists
+        stages = [Stage("ranker-shortlists", 1, write, self._inputs(*part)) for part in parts]
+        return self.workspace.run_shards(stages)
+
+    def tagger_evidence(self, parts: Parts, tagger: Model) -> list[Output]:
+        windows, device = self.settings.ranker.windows, self.settings.device
+        stages = []
+        for fold, papers in parts:
+            # The encoder stays in this process, since one copy of it fills the GPU or every core.
+            tags = self.workspace.run(evidence.tagging_stage(papers, tagger, windows, device))
+            inputs = {**self._inputs(fold, papers), "tags": tags}
+            stages.append(Stage("ranker-evidence", 1, evidence.write_evidence, inputs))
+        return self.workspace.run_shards(stages)
+
+    def _inputs(self, fold: int | None, papers: Portion) -> dict[str, object]:
+        return {"papers": papers, "knowledge": self.knowledge[fold], "screen": self.screens[fold]}
+
+
+def plan(data: TrainingData, settings: Settings, workspace: Workspace) -> Stage:
+    own = settings.ranker
+    tagger = tagger_of(METHODS["ranker"], settings)
+    train = select(data.train, settings.seed, workspace)
+    if len(train.order) < 2:
+        raise LdkpError(fitting.TOO_FEW)
+    fitted = train.full_texts if train.full_texts >= _ENOUGH_FULL_TEXTS else len(train.order)
+    fitted = min(fitted, own.example_papers, max(2, int(settings.memory_gb * 1e9 / _BYTES_A_PAPER)))
+    knowledge = gather(train, settings, workspace)
+    screening = train.by_fold(np.arange(min(fitted, _SCREEN_PAPERS)))
+    screens = _screens(screening, knowledge, settings, workspace)
+    ground = _Groundwork(knowledge, screens, settings, workspace)
+    held = _held_out(data, settings.seed, workspace)
+    fused = _fusion_papers(train, fitted, held, tagger, own.fusion_papers) if tagger else []
+    parts = train.by_fold(np.arange(fitted))
+    validation = [(None, papers) for papers in held.first(_VALIDATION_PAPERS)] if held else []
+    groundwork = fitting.Groundwork(
+        knowledge[None],
+        screens[None],
+        ground.shortlists(parts),
+        [fold for fold, _ in parts],
+        ground.shortlists(validation),
+        ground.tagger_evidence(fused, tagger) if tagger else [],
+        dict(train.counts),
+    )
+    inputs = {
+        "groundwork": groundwork,
+        "tagger": tagger,
+        "windows": own.windows if tagger else None,
+        "seed": settings.seed,
+        **own.model_dump(include={"learning_rate", "trees"}),
+    }
+    return Stage("ranker", 1, fitting.write_model, inputs, {"threads": workspace.workers})
+
+
+def _screens(
+    parts: Parts, knowledge: Mapping[int | None, Output], settings: Settings, workspace: Workspace
+) -> dict[int | None, Output]:
+    write = examples.write_screening
+    inputs = [{"papers": papers, "knowledge": knowledge[fold]} for fold, papers in parts]
+    rows = workspace.run_shards([Stage("ranker-screening", 1, write, one) for one in inputs])
+    if sum(part.counts["with_keyphrase"] > 0 for part in rows) < 2:
+        raise LdkpError(fitting.TOO_FEW)
+    stages = []
+    for left_out in knowledge:
+        others = [part for (fold, _), part in zip(parts, rows, strict=True) if fold != left_out]
+        chosen = {"parts": others, "seed": settings.seed}
+        stages.append(Stage("ranker-screen", 1, fitting.write_screen, chosen))
+    return dict(zip(knowledge, workspace.run_shards(stages), strict=True))
+
+
+def _held_out(data: TrainingData, seed: int, workspace: Workspace) -> Selection | None:
+    """The validation papers, less any that are trained on: their keyphrases are in the counts."""
+    if not data.validation:
+        return None
+    trained = overlap(data.validation, [Known(fingerprints(data.train, workspace))], workspace)
+    if trained:
+        log.warning(f"{len(trained)} validation papers are also training papers, and are not used")
+    if len(trained) == len(data.validation):
+        return None
+    return select(leave_out(data.validation, trained, workspace), seed, workspace)
+
+
+def _fusion_papers(
+    train: Selection, fitted: int, held: Selection | None, tagger: Model, most: int
+) -> Parts:
+    """Papers that the tagger was not trained on, those of the validation set first."""
+    parts: list[tuple[int | None, Portion]] = []
+    if held:
+        places = evidence.unseen(held, _VALIDATION_PAPERS, tagger)[:most]
+        parts += [(None, papers) for papers in portions(held.corpus, held.order[places])]
+        most -= len(places)
+    return [*parts, *(train.by_fold(evidence.unseen(train, fitted, tagger)[:most]) if most else [])]

@@ -1,0 +1,77 @@
+"""Training any method into a model folder."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ldkp.corpora.fingerprints import Fingerprints
+from ldkp.corpora.overlap import FINGERPRINTS, fingerprints
+from ldkp.errors import LdkpError
+from ldkp.methods.checkpoints import Checkpoints, Listener
+from ldkp.methods.models import SEEN, TRAINED, Model, tagger_of, write_card
+from ldkp.methods.protocol import TrainingData
+from ldkp.methods.table import find_method
+from ldkp.settings.root import Settings
+from ldkp.stages.outputs import Output
+from ldkp.stages.stage import Counts, Stage
+from ldkp.stages.workspace import Workspace
+
+
+def fit(method: str, data: TrainingData, settings: Settings, workspace: Workspace) -> Model | None:
+    """The method's model, or None if it has nothing to learn."""
+    stage = training_stage(method, data, settings, workspace)
+    return run_training(stage, workspace) if stage else None
+
+
+def training_stage(
+    method: str, data: TrainingData, settings: Settings, workspace: Workspace
+) -> Stage | None:
+    found = find_method(method)
+    if found.needs_training(settings) and not any(
+        paper.keyphrases or paper.keyphrase_stems for paper in data.train
+    ):
+        raise LdkpError(f"{method} learns from keyphrases, and {data.train.name} has none")
+    tagger = tagger_of(found, settings)
+    if tagger:
+        settings = settings.model_copy(update={"tagger": str(tagger.path)})
+    fitting = found.family.plan_training(found.name, data, settings, workspace)
+    if fitting is None:
+        return None
+    corpora = {"train": data.train} | ({"validation": data.validation} if data.validation else {})
+    inputs = {
+        "fitting": fitting,
+        "method": found.name,
+        "neural": found.runs_encoder(settings.tagger),
+        "papers": {split: len(corpus) for split, corpus in corpora.items()},
+        "seen": [fingerprints(corpus, workspace) for corpus in corpora.values()],
+        "tagger": tagger,
+    }
+    return Stage("train", 1, _write_model, inputs, label=found.name)
+
+
+def run_training(stage: Stage, workspace: Workspace, listener: Listener | None = None) -> Model:
+    """Run, resume or reuse a planned training. `listener` hears the curves as they are drawn."""
+    monitor = Checkpoints(workspace.store, stage.key, listener)
+    output = workspace.run(replace(stage, options={"monitor": monitor}))
+    monitor.discard()
+    return Model(stage.inputs["method"], output, stage.inputs["neural"])
+
+
+def _write_model(
+    folder: Path,
+    fitting: Stage,
+    method: str,
+    neural: bool,
+    papers: dict[str, int],
+    seen: list[Output],
+    tagger: Model | None,
+    monitor: Checkpoints,
+) -> Counts:
+    monitor.restore()
+    counts = fitting.write(folder, **fitting.inputs, **fitting.options, monitor=monitor)
+    monitor.keep_curves(folder)
+    files = [output.path(FINGERPRINTS) for output in seen]
+    Fingerprints.load(files[0]).save(folder / TRAINED)
+    files += [tagger.output.path(SEEN)] if tagger else []
+    Fingerprints.union([Fingerprints.load(file) for file in files]).save(folder / SEEN)
+    write_card(folder, method, neural, papers)
+    return {**{f"papers/{split}": size for split, size in papers.items()}, **counts}

@@ -1,0 +1,198 @@
+"""The method-by-corpus table as Markdown, LaTeX and CSV, and the figures behind it as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from ldkp.report import wording
+from ldkp.report.tables import cautions
+from ldkp.scoring.breakdowns import Breakdown
+from ldkp.scoring.standings import HEADLINES, Standings
+from ldkp.text import markup
+
+_GROUP_TITLES = {"all": "All references", "present": "Present references"}
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: str
+    interval: str
+    leads: bool
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One group's scores: a row for each method, and each measure under each corpus."""
+
+    title: str
+    corpora: list[str]
+    measures: list[str]
+    rows: list[tuple[str, list[Cell | None]]]
+
+
+def grids(corpora: Sequence[Standings]) -> list[Grid]:
+    found = []
+    for group, title in _GROUP_TITLES.items():
+        names = [name for name in HEADLINES if name.startswith(group)]
+        rows = [
+            (
+                wording.method_title(method),
+                [cell(standings, method, name) for standings in corpora for name in names],
+            )
+            for method in _methods(corpora)
+        ]
+        measures = [wording.measure_title(name) for name in names]
+        found.append(Grid(title, [standings.corpus for standings in corpora], measures, rows))
+    return found
+
+
+def cell(standings: Standings, method: str, name: str) -> Cell | None:
+    card = standings.cards.get(method)
+    if card is None or name not in card.scores:
+        return None
+    leads = method in standings.leaders.get(name, ())
+    return Cell(wording.percent(card.metrics[name]), wording.span(card.intervals[name]), leads)
+
+
+def as_markdown(corpora: Sequence[Standings]) -> str:
+    def shown(cell: Cell | None) -> str:
+        if cell is None:
+            return "-"
+        return (
+            f"**{cell.value}** {cell.interval}" if cell.leads else f"{cell.value} {cell.interval}"
+        )
+
+    blocks = []
+    for grid in grids(corpora):
+        columns = [
+            f"{markup.markdown(corpus)} {measure}"
+            for corpus in grid.corpora
+            for measure in grid.measures
+        ]
+        rows = [[markup.markdown(method), *map(shown, cells)] for method, cells in grid.rows]
+        blocks += [f"### {grid.title}\n", markup.markdown_table(["Method", *columns], rows)]
+    return "\n".join([*blocks, markup.markdown(_caption(corpora)) + "\n"])
+
+
+def as_latex(corpora: Sequence[Standings]) -> str:
+    def shown(cell: Cell | None) -> str:
+        if cell is None:
+            return "--"
+        value = rf"\textbf{{{cell.value}}}" if cell.leads else cell.value
+        return rf"{value} {{\tiny {cell.interval}}}"
+
+    caption = markup.latex(_caption(corpora)).replace("≥", r"$\geq$")
+    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
+    for grid in grids(corpora):
+        width = len(grid.measures)
+        titles = [rf"\multicolumn{{{width}}}{{c}}{{{markup.latex(name)}}}" for name in grid.corpora]
+        starts = range(2, 2 + width * len(titles), width)
+        lines += [
+            r"\begin{table*}",
+            r"\centering",
+            rf"\caption{{{grid.title}. {caption}}}",
+            r"\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{l{'r' * width * len(titles)}}}",
+            r"\toprule",
+            _latex_row(["", *titles]),
+            " ".join(rf"\cmidrule(lr){{{start}-{start + width - 1}}}" for start in starts),
+            _latex_row(["Method", *grid.measures * len(titles)]),
+            r"\midrule",
+            *(_latex_row([markup.latex(name), *map(shown, cells)]) for name, cells in grid.rows),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            r"\end{table*}",
+            "",
+        ]
+    return "\n".join(lines)
+
+
+def as_csv(corpora: Sequence[Standings]) -> str:
+    columns = [(standings, name) for standings in corpora for name in standings.names]
+    header = [
+        f"{standings.corpus} {name}{bound}"
+        for standings, name in columns
+        for bound in ("", " low", " high")
+    ]
+    rows = []
+    for method in _methods(corpora):
+        row: list[str | float] = [method]
+        for standings, name in columns:
+            card = standings.cards.get(method)
+            row += [card.metrics[name], *card.intervals[name]] if card else ["", "", ""]
+        rows.append(row)
+    return _csv(["method", *header], rows)
+
+
+def scores_csv(corpora: Sequence[Standings]) -> str:
+    return _csv(
+        ["corpus", "method", "name", "value", "low", "high"],
+        (
+            [standings.corpus, method, name, value, *card.intervals.get(name, ("", ""))]
+            for standings in corpora
+            for method, card in standings.cards.items()
+            for name, value in card.metrics.items()
+        ),
+    )
+
+
+def comparisons_csv(corpora: Sequence[Standings]) -> str:
+    return _csv(
+        ["corpus", "score", "higher", "lower", "difference", "low", "high", "p", "corrected_p"],
+        (
+            [
+                *(standings.corpus, name, pair.better, pair.worse),
+                *(pair.difference, *pair.interval, pair.p, pair.corrected_p),
+            ]
+            for standings in corpora
+            for name, pairs in standings.comparisons.items()
+            for pair in pairs
+        ),
+    )
+
+
+def breakdowns_csv(corpora: Mapping[str, Sequence[Breakdown]]) -> str:
+    return _csv(
+        ["corpus", "by", "part", "documents", "method", "score", "value", "low", "high"],
+        (
+            [
+                *(corpus, breakdown.by, part.name, part.documents),
+                *(method, breakdown.score, mean, *part.intervals[method]),
+            ]
+            for corpus, breakdowns in corpora.items()
+            for breakdown in breakdowns
+            for part in breakdown.parts
+            for method, mean in part.means.items()
+        ),
+    )
+
+
+def _methods(corpora: Sequence[Standings]) -> list[str]:
+    return list(dict.fromkeys(method for standings in corpora for method in standings.cards))
+
+
+def _caption(corpora: Sequence[Standings]) -> str:
+    sizes = (f"{each.corpus}: {wording.papers(len(each.common.ids))}." for each in corpora)
+    return " ".join(
+        [
+            "Percent, with bootstrap 95% intervals.",
+            wording.protocol_note(corpora[0].common.protocol),
+            *([f"Bold: {wording.LEADERS}."] if len(_methods(corpora)) > 1 else []),
+            *sizes,
+            *(note for standings in corpora for note in cautions(standings)),
+        ]
+    )
+
+
+def _latex_row(cells: Sequence[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _csv(header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [markup.spreadsheet(cell) if isinstance(cell, str) else round(cell, 6) for cell in row]
+        for row in (header, *rows)
+    )
+    return text.getvalue()

@@ -1,0 +1,19 @@
+from ldkp.platform.context import current, record
+from ldkp.platform.declaring import ldkp_task
+from ldkp.platform.display import show_counts
+from ldkp.stages.outputs import Output
+from ldkp.tracking.results import log_card
+
+
+@ldkp_task(lambda tagged: f"split {tagged.counts['rows_out']:,} papers")
+def create_splits(tagged: Output) -> Output:
+    """Divide the papers into training sets of three sizes, a validation set and a test set."""
+    from ldkp.build.building import split_corpus
+
+    context = current()
+    with context.step("split", "split") as run:
+        corpus = split_corpus(tagged, context.plan.settings, context.workspace)
+        log_card(run, corpus)
+        description = "From records to papers, with each reason for a drop"
+        show_counts("corpus-funnel", description, corpus.counts)
+        return record(run, "split", corpus)

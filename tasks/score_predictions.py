@@ -1,0 +1,26 @@
+from collections.abc import Sequence
+
+from ldkp.experiment.steps import Predicted, Scored
+from ldkp.platform.context import current
+from ldkp.platform.declaring import ldkp_task
+from ldkp.tracking.results import log_scores
+
+
+def _name(passes: Sequence[Sequence[Predicted]]) -> str:
+    labels = list(dict.fromkeys(row.label for rows in passes for row in rows))
+    return f"score {f'{len(labels)} systems' if labels[3:] else ', '.join(labels)}"
+
+
+@ldkp_task(_name)
+def score_predictions(passes: Sequence[Sequence[Predicted]]) -> list[Scored]:
+    """Score each system on each corpus, and give each pair an MLflow run."""
+    context = current()
+    scored = context.experiment.score(passes)
+    corpora = {each.predicted.corpus: each.corpus for each in scored}
+    for corpus in corpora.values():
+        context.run.log_corpora({"test": corpus})
+    for each in scored:
+        name = each.predicted.label + (f" on {each.corpus.name}" if len(corpora) > 1 else "")
+        with context.step("evaluate", name, params={}) as run:
+            log_scores(run, each, context.plan.settings)
+    return scored

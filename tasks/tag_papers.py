@@ -1,0 +1,13 @@
+from ldkp.platform.context import current, record
+from ldkp.platform.declaring import ldkp_task
+from ldkp.stages.outputs import Output
+
+
+@ldkp_task(lambda mapped: f"tag {mapped.counts['rows_out']:,} papers")
+def tag_papers(mapped: Output) -> Output:
+    """Clean the matched papers and their keyphrases, and tag each token B, I or O."""
+    from ldkp.build.building import tag_corpus
+
+    context = current()
+    with context.step("tag", "tag") as run:
+        return record(run, "tag", tag_corpus(mapped, context.plan.settings, context.workspace))
