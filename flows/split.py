@@ -3,7 +3,7 @@ from ldkp.experiment.configuration import ProfileChoice
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
 from ldkp.platform.forms import UNTOUCHED, SettingsForm, configured
-from ldkp.stages.outputs import open_output
+from ldkp.stages import open_output
 from ldkp.tasks import copy_output, create_splits, join_titles, tag_papers
 
 

@@ -1,6 +1,6 @@
 from ldkp.platform.context import current
 from ldkp.platform.declaring import ldkp_task
-from ldkp.stages.outputs import Output
+from ldkp.stages import Output
 
 
 @ldkp_task(lambda output: f"deliver to {current().plan.destination.location or 'the store'}")

@@ -1,7 +1,7 @@
 from ldkp.platform.context import current, record
 from ldkp.platform.declaring import ldkp_task
 from ldkp.platform.display import show_counts
-from ldkp.stages.outputs import Output
+from ldkp.stages import Output
 from ldkp.tracking.results import log_card
 
 

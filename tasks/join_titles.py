@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from ldkp.experiment.inputs import short_name
 from ldkp.platform.context import current, record
 from ldkp.platform.declaring import ldkp_task
-from ldkp.stages.outputs import Output
+from ldkp.stages import Output
 
 
 @ldkp_task(lambda papers, **_: f"join titles of {short_name(papers)}")

@@ -5,7 +5,7 @@ from ldkp.experiment.plan import Pass, pass_name
 from ldkp.experiment.steps import Predicted
 from ldkp.platform.context import current
 from ldkp.platform.declaring import ldkp_task
-from ldkp.stages.outputs import open_output
+from ldkp.stages import open_output
 from ldkp.tracking.results import log_predictions
 
 log = logging.getLogger(__name__)

@@ -1,6 +1,6 @@
 from ldkp.platform.declaring import ldkp_task
 from ldkp.platform.shards import SHARD_TASKS, Work
-from ldkp.stages.outputs import Output
+from ldkp.stages import Output
 
 
 @ldkp_task(lambda work: work.title)

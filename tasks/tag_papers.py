@@ -1,6 +1,6 @@
 from ldkp.platform.context import current, record
 from ldkp.platform.declaring import ldkp_task
-from ldkp.stages.outputs import Output
+from ldkp.stages import Output
 
 
 @ldkp_task(lambda mapped: f"tag {mapped.counts['rows_out']:,} papers")

@@ -3,7 +3,7 @@ from ldkp.experiment.steps import Predicted
 from ldkp.platform.context import current
 from ldkp.platform.declaring import ldkp_task
 from ldkp.readers.predictions import PREDICTIONS
-from ldkp.stages.outputs import open_output
+from ldkp.stages import open_output
 
 
 @ldkp_task(lambda predicted, top: f"write the keyphrases of {predicted.label}")

@@ -19,7 +19,7 @@ from ldkp.experiment.extraction import Extraction
 from ldkp.methods.models import Model, open_model
 from ldkp.settings.loading import profile_settings
 from ldkp.settings.root import Settings
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Workspace
 
 if TYPE_CHECKING:
     from ldkp.experiment.leaks import Papers

@@ -20,9 +20,7 @@ from ldkp.corpora.overlap import fingerprints
 from ldkp.corpora.preparation import prepare
 from ldkp.errors import LdkpError
 from ldkp.settings.root import Settings
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts, Stage
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Output, Stage, Workspace
 
 
 def build_corpus(

@@ -14,8 +14,7 @@ import pyarrow as pa
 from ldkp.build.links import Part
 from ldkp.build.splits import FILES, LARGE, MEDIUM, PLACES, SMALL, TEST, VALIDATION, read_summaries
 from ldkp.build.tagged import MEASURES
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts
+from ldkp.stages import Counts, Output
 from ldkp.text.markup import markdown, markdown_table, terminal
 
 FORMAT = 1

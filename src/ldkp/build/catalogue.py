@@ -15,8 +15,7 @@ from ldkp.build.tables import (
     write_rows,
 )
 from ldkp.readers.scanning import IdSet
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts
+from ldkp.stages import Counts, Output
 
 COMMON_WORDS, CROWDED = "common-words.txt", "crowded.parquet"
 

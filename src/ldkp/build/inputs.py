@@ -12,7 +12,7 @@ from ldkp.readers.paper_files import LAYOUTS, recognise
 from ldkp.readers.papers import Metadata, PaperRow, Parse
 from ldkp.readers.records import check_records
 from ldkp.settings.root import Settings
-from ldkp.stages.sources import Source, find_sources
+from ldkp.stages import Source, find_sources
 
 log = logging.getLogger(__name__)
 # What downloads and doc2json's output folders hold beside their data.

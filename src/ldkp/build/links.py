@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ldkp.errors import LdkpError
-from ldkp.stages.outputs import Output, open_output, read_manifest
+from ldkp.stages import Output, open_output, read_manifest
 
 _FILE = "links.json"
 

@@ -18,9 +18,7 @@ from ldkp.readers.paper_files import LAYOUTS
 from ldkp.readers.papers import PaperRow
 from ldkp.readers.semantic_scholar import Abstracts, Citations, Papers
 from ldkp.settings.root import Settings
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts, Stage
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Output, Stage, Workspace
 
 log = logging.getLogger(__name__)
 

@@ -25,8 +25,7 @@ from ldkp.build.tables import (
     write_rows,
 )
 from ldkp.errors import LdkpError
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts
+from ldkp.stages import Counts, Output
 
 MATCHES = "matches.parquet"
 _SEARCHED_CHARACTERS = 100_000

@@ -7,7 +7,7 @@ from pathlib import Path
 from ldkp.errors import LdkpError
 from ldkp.readers.rows import read_rows
 from ldkp.readers.text import EncodingError
-from ldkp.stages.sources import find_sources
+from ldkp.stages import find_sources
 from ldkp.text.markup import from_spreadsheet, spreadsheet
 
 REVIEW = "review.csv"

@@ -22,9 +22,7 @@ from ldkp.readers.papers import PaperRow, tidy_abstract
 from ldkp.readers.records import read_records
 from ldkp.readers.scanning import IdSet, Scan
 from ldkp.readers.semantic_scholar import Citations
-from ldkp.stages.outputs import Output
-from ldkp.stages.sources import Source
-from ldkp.stages.stage import Counts
+from ldkp.stages import Counts, Output, Source
 
 T = TypeVar("T")
 ROWS, SET_ASIDE, WANTED = "rows.parquet", "set-aside.jsonl", "wanted.npy"

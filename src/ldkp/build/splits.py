@@ -18,8 +18,7 @@ from ldkp.build.tagged import COLUMNS, SUMMARIES, read_tagged
 from ldkp.corpora.fingerprints import MOST_TITLES, Fingerprints
 from ldkp.corpora.overlap import FINGERPRINTS
 from ldkp.errors import LdkpError
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts
+from ldkp.stages import Counts, Output
 
 # Each paper is stored once: the medium size is the first two files, and the large the first three.
 FILES = ("train-small", "train-medium", "train-large", "validation", "test")

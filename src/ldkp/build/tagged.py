@@ -24,8 +24,7 @@ from ldkp.corpora.fingerprints import Fingerprints
 from ldkp.corpora.overlap import FINGERPRINTS
 from ldkp.documents import PART_SEPARATOR, Document, Section
 from ldkp.readers.keyphrase_cells import split_keyphrases
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts
+from ldkp.stages import Counts, Output
 from ldkp.text.brackets import undo_bracket_codes
 from ldkp.text.keyword_line import remove_keyword_line, strip_keyword_lines
 from ldkp.text.sections import standard_section

@@ -13,8 +13,7 @@ import orjson
 import zstandard
 
 from ldkp.documents import Document, Section
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import digest
+from ldkp.stages import Output, digest
 
 INDEX = "shards.json"
 NAME = "name.txt"

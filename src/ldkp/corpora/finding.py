@@ -14,7 +14,7 @@ from ldkp.readers.formats import file_documents, is_known, is_paper
 from ldkp.readers.layouts import Layout, folder_layout, parse_selection
 from ldkp.readers.streams import plain_name
 from ldkp.readers.text import EncodingError
-from ldkp.stages.sources import Source, find_sources
+from ldkp.stages import Source, find_sources
 
 
 @dataclass(frozen=True)

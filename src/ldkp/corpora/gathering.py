@@ -10,9 +10,7 @@ from ldkp.corpora.reading import read_documents
 from ldkp.documents import Document
 from ldkp.errors import LdkpError
 from ldkp.progress import progress
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts, Stage
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Output, Stage, Workspace
 
 FILES_A_PIECE = 200
 

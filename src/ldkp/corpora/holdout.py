@@ -6,8 +6,7 @@ from pathlib import Path
 
 from ldkp.corpora.corpus import Corpus, write_shards
 from ldkp.errors import LdkpError
-from ldkp.stages.stage import Counts, Stage, digest
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Stage, Workspace, digest
 
 # A held-out split gets a tenth of the papers, up to the size of LDKP10K's.
 SHARE, AT_MOST = 0.1, 10_000

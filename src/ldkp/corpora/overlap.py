@@ -9,9 +9,7 @@ from pathlib import Path
 from ldkp.corpora.corpus import Corpus, Shard, write_shards
 from ldkp.corpora.fingerprints import Fingerprints
 from ldkp.errors import LdkpError
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts, Stage
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Output, Stage, Workspace
 
 FINGERPRINTS = "fingerprints.npz"
 _IDS = "ids.json"

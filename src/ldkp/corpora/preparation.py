@@ -11,9 +11,7 @@ from ldkp.corpora.finding import CorpusFiles, find_corpus
 from ldkp.corpora.reading import read_documents
 from ldkp.errors import LdkpError
 from ldkp.progress import progress
-from ldkp.stages.outputs import open_output, read_manifest
-from ldkp.stages.stage import Counts, Stage
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Stage, Workspace, open_output, read_manifest
 
 
 def open_prepared(location: str) -> Corpus | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ldkp.errors import LdkpError
 from ldkp.readers.layouts import Layout
-from ldkp.stages.sources import Source, find_sources
+from ldkp.stages import Source, find_sources
 
 log = logging.getLogger(__name__)
 

@@ -16,8 +16,8 @@ from ldkp.readers import limits
 from ldkp.readers.document_rows import row_documents
 from ldkp.readers.formats import file_documents, is_paper
 from ldkp.readers.row import Row, column_name
+from ldkp.stages import Source
 from ldkp.stages.pool import cores, executor
-from ldkp.stages.sources import Source
 from ldkp.text.keyword_line import remove_keyword_line
 
 log = logging.getLogger(__name__)

@@ -27,8 +27,8 @@ from ldkp.methods.models import CARD, Model, open_model, tagger_of
 from ldkp.methods.table import METHODS, find_method
 from ldkp.readers.predictions import PREDICTIONS
 from ldkp.settings.root import Settings
+from ldkp.stages import open_output
 from ldkp.stages.export import Destination
-from ldkp.stages.outputs import open_output
 
 # The files by which an earlier export of each kind is known.
 CORPUS_FILE, REPORT_FILE = "matches.parquet", "report.html"

@@ -23,9 +23,7 @@ from ldkp.methods.table import find_method
 from ldkp.progress import progress
 from ldkp.readers.predictions import PREDICTIONS, stored_predictions, write_predictions
 from ldkp.settings.root import Settings
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts, Stage
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Output, Stage, Workspace
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from ldkp.corpora.finding import find_corpus, splits_of
 from ldkp.corpora.preparation import open_prepared
 from ldkp.settings.root import Settings
-from ldkp.stages.sources import absolute
+from ldkp.stages import absolute
 
 SAMPLE = "sample"
 Size = Literal["auto", "small", "medium", "large"]

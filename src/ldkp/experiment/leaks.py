@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ldkp.corpora.corpus import Corpus
 from ldkp.corpora.overlap import Known, fingerprints, leave_out, overlap
 from ldkp.methods.models import SEEN, Model
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -24,10 +24,8 @@ from ldkp.methods.training import fit, training_stage
 from ldkp.report.writing import report
 from ldkp.scoring.evaluation import Result, evaluate
 from ldkp.settings.root import Settings
-from ldkp.stages.outputs import Output, open_output
-from ldkp.stages.stage import Counts, Stage
+from ldkp.stages import Counts, Output, Stage, Workspace, open_output
 from ldkp.stages.store import finished
-from ldkp.stages.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

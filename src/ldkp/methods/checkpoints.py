@@ -9,7 +9,7 @@ from pathlib import Path
 from fsspec.core import url_to_fs
 
 from ldkp.files import cache_folder
-from ldkp.stages.sources import is_url
+from ldkp.stages import is_url
 
 CURVES = "curves.jsonl"
 Listener = Callable[[Mapping[str, float], int], None]

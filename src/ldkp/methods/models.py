@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING
 from ldkp.errors import LdkpError, check_format
 from ldkp.methods.protocol import Extractor
 from ldkp.methods.table import METHODS, Method, find_method
-from ldkp.stages.outputs import Output, open_output, read_manifest
-from ldkp.stages.sources import absolute, find_sources
-from ldkp.stages.stage import digest
+from ldkp.stages import Output, absolute, digest, find_sources, open_output, read_manifest
 
 if TYPE_CHECKING:
     from ldkp.settings.root import Settings

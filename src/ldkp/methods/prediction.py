@@ -17,13 +17,12 @@ from ldkp.methods.models import Model, load_extractor
 from ldkp.methods.protocol import Extractor
 from ldkp.methods.table import find_method
 from ldkp.readers.predictions import PREDICTIONS, write_predictions
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts, Stage, digest
+from ldkp.stages import Counts, Output, Stage, digest
 
 if TYPE_CHECKING:
     from ldkp.corpora.corpus import Corpus, Shard
     from ldkp.settings.root import Settings
-    from ldkp.stages.workspace import Workspace
+    from ldkp.stages import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,7 @@ from ldkp.documents import Document, Prediction
 if TYPE_CHECKING:
     from ldkp.corpora.corpus import Corpus
     from ldkp.settings.root import Settings
-    from ldkp.stages.stage import Stage
-    from ldkp.stages.workspace import Workspace
+    from ldkp.stages import Stage, Workspace
 
 
 class Extractor(Protocol):

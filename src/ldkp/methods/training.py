@@ -11,9 +11,7 @@ from ldkp.methods.models import SEEN, TRAINED, Model, tagger_of, write_card
 from ldkp.methods.protocol import TrainingData
 from ldkp.methods.table import find_method
 from ldkp.settings.root import Settings
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts, Stage
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Output, Stage, Workspace
 
 
 def fit(method: str, data: TrainingData, settings: Settings, workspace: Workspace) -> Model | None:

@@ -17,7 +17,7 @@ from ldkp.platform.dispatch import Dispatcher
 from ldkp.platform.handover import heartbeat, sender
 from ldkp.platform.orphans import FLOW_RUN, close_orphans, process_tags
 from ldkp.platform.shards import TaskWorkspace
-from ldkp.stages.outputs import Output
+from ldkp.stages import Output
 from ldkp.stages.sources import without_credentials
 from ldkp.tracking.provenance import code_tags
 from ldkp.tracking.runs import PARENT, Run, Tracker

@@ -8,11 +8,8 @@ from typing import Any
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from ldkp.settings.root import Settings
-from ldkp.stages import pool
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Stage
+from ldkp.stages import Output, Stage, Workspace, pool
 from ldkp.stages.store import run_group
-from ldkp.stages.workspace import Workspace
 
 # The task for the shards of each stage, and under "" that for all others. `ldkp.tasks` fills it.
 SHARD_TASKS: dict[str, Any] = {}

@@ -13,7 +13,7 @@ from ldkp.readers.document_rows import COLUMNS, row_documents
 from ldkp.readers.rows import JSON_SUFFIXES, TABLE_SUFFIXES, is_parquet, member_rows
 from ldkp.readers.streams import open_members, plain_name, read_whole
 from ldkp.readers.text import Text, preview
-from ldkp.stages.sources import Source
+from ldkp.stages import Source
 
 # The formats in which a file is one document.
 _PAPERS = {

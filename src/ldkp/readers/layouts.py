@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from ldkp.errors import LdkpError, check_format
 from ldkp.readers.json_rows import parse_json
 from ldkp.readers.streams import open_bytes
-from ldkp.stages.sources import Source
+from ldkp.stages import Source
 
 File = TypeVar("File")
 

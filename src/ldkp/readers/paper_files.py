@@ -12,7 +12,7 @@ from ldkp.readers.json_rows import parse_json
 from ldkp.readers.papers import Doc2Json, Entry, Metadata, PaperRow, Parse, tidy_abstract
 from ldkp.readers.scanning import IdSet, Scan, first_rows, is_json_lines, parse_object
 from ldkp.readers.semantic_scholar import Abstracts, Citations, Papers, S2orc, S2orcV2
-from ldkp.stages.sources import Source
+from ldkp.stages import Source
 
 T = TypeVar("T")
 _KEYS: tuple[tuple[type[PaperRow], set[str]], ...] = (

@@ -13,8 +13,7 @@ from ldkp.errors import check_format
 from ldkp.readers.keyphrase_cells import as_list, separator_of
 from ldkp.readers.row import ID_COLUMNS, Row, column_name
 from ldkp.readers.rows import read_rows
-from ldkp.stages.outputs import Output
-from ldkp.stages.sources import Source, find_sources
+from ldkp.stages import Output, Source, find_sources
 from ldkp.text.markup import from_spreadsheet
 
 FORMAT = 1

@@ -23,7 +23,7 @@ from ldkp.readers.row import (
     column_name,
 )
 from ldkp.readers.scanning import Scan, first_rows, is_json_lines, parse_object
-from ldkp.stages.sources import Source
+from ldkp.stages import Source
 
 _YEAR_COLUMNS = ("year", "publication_year")
 _AUTHOR_COLUMNS = ("authors", "author")

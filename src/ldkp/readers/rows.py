@@ -10,7 +10,7 @@ from ldkp.readers.json_rows import json_rows
 from ldkp.readers.row import OnBadRow, Row, column_name, refuse
 from ldkp.readers.streams import check_expansion, open_members, open_stored, plain_name
 from ldkp.readers.text import Text, preview
-from ldkp.stages.sources import Source
+from ldkp.stages import Source
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")

@@ -17,7 +17,7 @@ from ldkp.readers.json_rows import parse_json
 from ldkp.readers.row import OnBadRow, Row
 from ldkp.readers.rows import read_rows
 from ldkp.readers.streams import open_bytes, open_members, too_long
-from ldkp.stages.sources import Source
+from ldkp.stages import Source
 
 T = TypeVar("T")
 # Small enough to stay in the processor's cache between decompressing and searching.

@@ -14,7 +14,7 @@ from isal import igzip, isal_zlib
 
 from ldkp.errors import LdkpError
 from ldkp.readers import limits
-from ldkp.stages.sources import Source, is_url
+from ldkp.stages import Source, is_url
 
 _BUFFER = 1 << 18
 _PROBE = 1 << 15

@@ -14,9 +14,7 @@ from ldkp.scoring.measures import CUTS, GROUPS
 from ldkp.scoring.scorecard import Scorecard
 from ldkp.scoring.standings import Standings
 from ldkp.settings.root import Settings
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts, Stage
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Output, Stage, Workspace
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,7 @@ from ldkp.scoring.measures import Protocol
 from ldkp.scoring.scorecard import Scorecard
 from ldkp.scoring.scores import score_corpus
 from ldkp.settings.root import Settings
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts, Stage
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Output, Stage, Workspace
 
 # The phrases of a corpus's first papers are kept, for the report.
 SAMPLES, PAPERS = "samples.json", 3

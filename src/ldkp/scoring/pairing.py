@@ -13,7 +13,7 @@ from ldkp.documents import Document, Prediction
 from ldkp.errors import LdkpError
 from ldkp.readers.predictions import read_predictions
 from ldkp.scoring.scores import CorpusScores, score_corpus
-from ldkp.stages.sources import find_sources
+from ldkp.stages import find_sources
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ldkp.files import home
 from ldkp.progress import progress
-from ldkp.stages import pool
 from ldkp.stages.outputs import Output
+from ldkp.stages.pool import cores, run_all
 from ldkp.stages.sources import absolute
 from ldkp.stages.stage import Stage
 from ldkp.stages.store import finished, run_group, run_stage
@@ -18,7 +18,7 @@ class Workspace:
 
     def __init__(self, store: str | Path | None = None, workers: int | None = None) -> None:
         self.store = absolute(str(store or os.environ.get("LDKP_STORE") or home() / "store"))
-        self.workers = workers or pool.cores()
+        self.workers = workers or cores()
 
     def run(self, stage: Stage) -> Output:
         return finished(stage, self.store) or run_stage(stage, self.store)
@@ -50,4 +50,4 @@ class Workspace:
     def _run_groups(self, groups: Sequence[Sequence[Stage]]) -> Iterator[list[Output]]:
         if self.workers == 1 or len(groups) == 1:
             return map(self._run_here, groups)
-        return pool.run_all(groups, self.store, self.workers)
+        return run_all(groups, self.store, self.workers)

@@ -7,9 +7,8 @@ from ldkp.corpora.corpus import Corpus
 from ldkp.methods.checkpoints import CURVES, Checkpoints, read_curves
 from ldkp.methods.models import Model
 from ldkp.methods.training import run_training
-from ldkp.stages.stage import Stage
+from ldkp.stages import Stage, Workspace
 from ldkp.stages.store import finished
-from ldkp.stages.workspace import Workspace
 from ldkp.tracking.registry import register_model
 from ldkp.tracking.runs import Run, Tracker
 

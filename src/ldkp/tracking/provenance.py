@@ -8,7 +8,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import ldkp
-from ldkp.stages.stage import digest
+from ldkp.stages import digest
 
 
 @cache

@@ -17,8 +17,8 @@ from mlflow.exceptions import MlflowException
 from ldkp.errors import LdkpError
 from ldkp.files import cache_folder, replacing
 from ldkp.methods.models import Model, open_model
+from ldkp.stages import digest
 from ldkp.stages.sources import without_credentials
-from ldkp.stages.stage import digest
 from ldkp.tracking.migration import FORMAT, FORMAT_TAG
 from ldkp.tracking.store import local_folder, tracking_client
 from ldkp.tracking.wheel import pinned_requirements, wheel_name, write_wheel

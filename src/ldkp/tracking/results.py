@@ -13,7 +13,7 @@ from ldkp.methods.table import find_method
 from ldkp.readers.predictions import PREDICTIONS
 from ldkp.settings.loading import flatten
 from ldkp.settings.root import Settings
-from ldkp.stages.outputs import Output, read_manifest
+from ldkp.stages import Output, read_manifest
 from ldkp.tracking.models import size_tag
 from ldkp.tracking.runs import Run
 

@@ -15,7 +15,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunT
 from mlflow.exceptions import MlflowException
 
 from ldkp.corpora.corpus import Corpus
-from ldkp.stages.outputs import Output
+from ldkp.stages import Output
 from ldkp.tracking.migration import migrate_once
 from ldkp.tracking.store import experiment_id, tracking_client, ui_address
 

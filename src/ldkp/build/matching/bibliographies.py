@@ -24,9 +24,7 @@ from ldkp.readers.records import check_records, read_records
 from ldkp.readers.row import refuse
 from ldkp.readers.scanning import Scan
 from ldkp.settings.root import Settings
-from ldkp.stages.sources import Source, find_sources
-from ldkp.stages.stage import Counts, Stage
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Source, Stage, Workspace, find_sources
 
 log = logging.getLogger(__name__)
 _FILE = "records.parquet"

@@ -22,9 +22,7 @@ from ldkp.methods.protocol import Monitor
 from ldkp.methods.table import METHODS
 from ldkp.settings.classical import NgramSettings, TopicSettings
 from ldkp.settings.root import Settings
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts, Stage
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Output, Stage, Workspace
 from ldkp.text.words import reference_keys
 
 _TALLIES = "tallies.npy"

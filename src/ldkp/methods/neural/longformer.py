@@ -18,10 +18,7 @@ from ldkp.methods.neural.windows import TAGS, Tokens
 from ldkp.methods.protocol import Extractor, Monitor, TrainingData
 from ldkp.settings.neural import NeuralSettings
 from ldkp.settings.root import Settings
-from ldkp.stages.outputs import Output
-from ldkp.stages.sources import Source, find_sources
-from ldkp.stages.stage import Counts, Stage
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Output, Source, Stage, Workspace, find_sources
 
 # These spread the same steps over the hardware. Changing one resumes a training, and redoes none.
 _EXECUTION = {

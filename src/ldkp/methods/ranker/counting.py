@@ -12,9 +12,7 @@ from ldkp.methods.ranker.neighbours import Neighbours, Profile
 from ldkp.methods.ranker.phrases import Paper
 from ldkp.methods.ranker.portions import FOLDS, Portion, Selection
 from ldkp.settings.root import Settings
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts, Stage
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Output, Stage, Workspace
 
 # What one paper alone uses says little of others, and is most of the rows. One choice says much.
 _LEAST = {"usage": 2, "choices": 1, "grammar": 2}

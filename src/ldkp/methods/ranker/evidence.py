@@ -16,8 +16,7 @@ from ldkp.methods.ranker.model import SCREEN, load_arrays
 from ldkp.methods.ranker.portions import Portion, Selection
 from ldkp.methods.ranker.shortlist import Shortlist
 from ldkp.progress import progress
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts, Stage
+from ldkp.stages import Counts, Output, Stage
 
 _PROBABILITIES = "probabilities.npz"
 

@@ -17,8 +17,7 @@ from ldkp.methods.ranker.model import SCREEN, load_arrays
 from ldkp.methods.ranker.phrases import Paper
 from ldkp.methods.ranker.portions import Portion
 from ldkp.methods.ranker.shortlist import Shortlist, as_rows
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts
+from ldkp.stages import Counts, Output
 
 # The screen sees every keyphrase, and about this many of a paper's other candidates.
 _NEGATIVES = 200

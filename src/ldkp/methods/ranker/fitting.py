@@ -16,8 +16,7 @@ from ldkp.methods.ranker import absent, examples, fusion, model
 from ldkp.methods.ranker.examples import Examples
 from ldkp.methods.ranker.features.phrases import Features
 from ldkp.methods.ranker.perceptron import fit_perceptron
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Counts
+from ldkp.stages import Counts, Output
 
 log = logging.getLogger(__name__)
 

@@ -15,9 +15,7 @@ from ldkp.methods.ranker.counting import gather
 from ldkp.methods.ranker.portions import Portion, Selection, portions, select
 from ldkp.methods.table import METHODS
 from ldkp.settings.root import Settings
-from ldkp.stages.outputs import Output
-from ldkp.stages.stage import Stage
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Output, Stage, Workspace
 
 log = logging.getLogger(__name__)
 

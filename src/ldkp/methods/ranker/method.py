@@ -12,8 +12,7 @@ if TYPE_CHECKING:
 
     from ldkp.methods.protocol import Extractor, TrainingData
     from ldkp.settings.root import Settings
-    from ldkp.stages.stage import Stage
-    from ldkp.stages.workspace import Workspace
+    from ldkp.stages import Stage, Workspace
 
 
 def plan_training(

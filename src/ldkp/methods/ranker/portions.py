@@ -12,8 +12,7 @@ from ldkp.corpora.fingerprints import Fingerprints
 from ldkp.corpora.overlap import FINGERPRINTS, fingerprints
 from ldkp.documents import Document
 from ldkp.methods.analysis.arrays import Ints
-from ldkp.stages.stage import Counts, Stage, digest
-from ldkp.stages.workspace import Workspace
+from ldkp.stages import Counts, Stage, Workspace, digest
 
 # More characters than any abstract has.
 FULL_TEXT = 5000
