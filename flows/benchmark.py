@@ -29,12 +29,7 @@ def benchmark_flow(
     """Predict, score and compare methods on one or more test corpora.
 
     Args:
-        corpus: Test corpora: files, built folders, URLs, or names such as ldkp3k/small/test.
         methods: With no method and no model, every method that can run but the Longformer.
-        models: Folders or URLs of trained models.
-        train: Training corpora. By default, the training splits of the test corpora.
-        validation: Validation corpora. By default, the validation splits of the training corpora.
-        out: A folder or URL to copy the tables and the report to.
     """
     chosen = configured(profile, settings)
     plan = plan_benchmark(corpus, methods, models, train, validation, out, chosen)

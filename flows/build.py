@@ -18,8 +18,6 @@ def build_flow(
     """Build a corpus: map, clean, tag and split.
 
     Args:
-        papers: S2ORC or doc2json files, folders, globs or URLs. Empty for the synthetic sample.
-        keyphrases: KP20k, OAGKX or your own keyphrase records. Empty for the synthetic sample.
         out: A folder or URL to copy the corpus to. Decisions in its review.csv are applied.
     """
     plan = plan_build(papers, keyphrases, out, configured(profile, settings))

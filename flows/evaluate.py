@@ -19,7 +19,6 @@ def evaluate_flow(
 
     Args:
         predicted: The artifact `predicted` of a predict run. Empty for the baselines on the sample.
-        out: A folder or URL to copy the tables and the report to.
     """
     labels = [(row.label, row.corpus) for row in predicted]
     plan = plan_evaluation(labels, out, configured(profile, settings))

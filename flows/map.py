@@ -20,8 +20,6 @@ def map_flow(
     """Join keyphrase records to full texts by title, and clean both.
 
     Args:
-        papers: S2ORC or doc2json files, folders, globs or URLs. Empty for the synthetic sample.
-        keyphrases: KP20k, OAGKX or your own keyphrase records. Empty for the synthetic sample.
         review: A review.csv in which you have decided ambiguous matches.
     """
     plan = plan_build(papers, keyphrases, "", configured(profile, settings))

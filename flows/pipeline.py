@@ -33,14 +33,11 @@ def pipeline_flow(
     it runs on a small synthetic sample.
 
     Args:
-        papers: S2ORC or doc2json files, folders, globs or URLs. Empty for the synthetic sample.
-        keyphrases: KP20k, OAGKX or your own keyphrase records. Empty for the synthetic sample.
         corpus: In place of papers and keyphrases, a built folder, a name such as ldkp3k/small,
             or one file of papers, which is then split at random.
         size: Which of the nested training sets to train on. `auto` is `large` for a built corpus,
             and `small` for LDKP3K and LDKP10K.
         methods: By default, every method.
-        out: A folder or URL to copy the tables and the report to.
     """
     chosen = configured(profile, settings)
     plan = plan_pipeline(papers, keyphrases, corpus, size, methods, out, chosen)

@@ -3,9 +3,7 @@ import textwrap
 from dataclasses import replace
 from typing import Any
 
-from ldkp.experiment.checks import (
-    plan_prediction,
-)
+from ldkp.experiment.checks import plan_prediction
 from ldkp.experiment.configuration import ProfileChoice
 from ldkp.experiment.inputs import short_name
 from ldkp.experiment.plan import Pass
@@ -15,11 +13,7 @@ from ldkp.platform.declaring import ldkp_flow
 from ldkp.platform.display import show_markdown
 from ldkp.platform.forms import UNTOUCHED, MethodName, SettingsForm, configured
 from ldkp.platform.handover import sender
-from ldkp.tasks import (
-    keep_test_papers_out,
-    predict_corpus,
-    read_corpus,
-)
+from ldkp.tasks import keep_test_papers_out, predict_corpus, read_corpus
 
 
 def _name(corpus: str, methods: list[str], models: list[str], **_: Any) -> str:
@@ -41,13 +35,12 @@ def predict_flow(
     Args:
         corpus: A file, built folder or URL, or a name such as ldkp3k/small/test.
         methods: With no method and no model, every baseline that can run.
-        models: Folders or URLs of trained models.
         train: Corpora to fit counts, topics and classifiers on. With none, counts and topics come
             from the corpus itself.
     """
     plan = plan_prediction(corpus, methods, models, train, configured(profile, settings))
     # A flow that sent this one has chosen the test papers, for all of its methods alike.
-    with tracked("predict", plan if sender() is None else replace(plan, given_models=())):
+    with tracked("predict", replace(plan, whole_tests=sender() is not None)):
         apart = keep_test_papers_out(read_corpus.each(plan.tests), read_corpus.each(plan.training))
         predicted = predict_corpus(Pass(apart.tests[0], plan.systems, apart.train))
         rows = [row.model_dump() for row in predicted]

@@ -34,14 +34,9 @@ def sweep_flow(
     Stages that several points share run once.
 
     Args:
-        corpus: Test corpora: files, built folders, URLs, or names such as ldkp3k/small/test.
-        method: The extractor to train.
         sizes: Numbers of training papers. Empty for all of them.
         encoders: Hugging Face names or folders, for the Longformer. Empty for the profile's.
         seeds: Training seeds. Empty for the one in the settings.
-        train: Training corpora. By default, the training splits of the test corpora.
-        validation: Validation corpora. By default, the validation splits of the training corpora.
-        out: A folder or URL to copy the tables and the report to.
     """
     chosen = configured(profile, settings)
     plan = plan_sweep(corpus, method, sizes, encoders, seeds, train, validation, out, chosen)

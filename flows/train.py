@@ -20,9 +20,7 @@ def train_flow(
     """Train one extractor, and register it in MLflow. A killed run resumes when started again.
 
     Args:
-        method: The extractor to train.
         train: Training corpora: files, built folders, URLs, or names such as ldkp3k/small.
-        validation: Validation corpora. By default, the validation splits of the training corpora.
         exclude: Test corpora whose papers must not be trained on.
         out: A folder or URL to copy the model to.
     """

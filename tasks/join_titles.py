@@ -15,7 +15,7 @@ def join_titles(
     from ldkp.build.mapping import map_corpus
 
     context = current()
-    with context.step("map", "map") as run:
+    with context.step("map", "map", context.plan.configuration.values("corpus")) as run:
         papers, keyphrases = context.experiment.raw_files(papers, keyphrases)
         run.log(params={"papers": papers, "keyphrases": keyphrases})
         inputs = check_inputs(papers, keyphrases, context.plan.settings)

@@ -22,9 +22,8 @@ def predict_corpus(work: Pass) -> list[Predicted]:
         [row] = context.pool.run("predict", first, **sent)
         output = replace(open_output(row["predictions"]), reused=row["reused"])
         return experiment.describe(work, [output])
-    with context.step(
-        "predict", name, context.plan.configuration.changed(first.changes).values()
-    ) as run:
+    params = context.plan.configuration.changed(first.changes).values()
+    with context.step("predict", name, params) as run:
         run.log_corpora({"test": work.corpus, "training": work.train})
         outputs = experiment.predict(work)
         log_predictions(run, work, outputs)

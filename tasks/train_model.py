@@ -23,7 +23,7 @@ def train_model(system: System, papers: Papers) -> System:
     stage = experiment.training(system, papers)
     params, tags = experiment.settings_of(system), training_tags(stage, papers.train)
     resumes = interrupted_run(context.tracker, stage, context.workspace.store)
-    with context.step("train", name, params, tags, resumes) as run:
+    with context.step("train", name, params, resumes, **tags) as run:
         run.log_corpora({"training": papers.train, "validation": papers.validation})
         model = train_with_curves(run, stage, context.workspace)
         record(run, name, model.output)

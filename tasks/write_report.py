@@ -22,7 +22,7 @@ class Report(BaseModel):
 def write_report(scored: Sequence[Scored]) -> Report:
     """Write the tables and the page, with intervals and paired tests."""
     context = current()
-    with context.step("report", "evaluate") as run:
+    with context.step("report", "evaluate", context.plan.configuration.values()) as run:
         written = record(run, "evaluate", context.experiment.report(scored))
     context.run.log_files(written.path())
     show_markdown("results", "The results table", written.path("results.md").read_text("utf-8"))

@@ -1,7 +1,7 @@
 import pytest
 
 from ldkp.errors import LdkpError
-from ldkp.stages.export import INCOMING, export
+from ldkp.stages.export import INCOMING, Destination
 from ldkp.stages.outputs import open_output
 from ldkp.stages.stage import Stage
 
@@ -13,6 +13,10 @@ def written(workspace, **files):
         return {}
 
     return workspace.run(Stage("files", 1, write, {"files": files}))
+
+
+def export(output, location, signature):
+    return Destination.checked(location, signature).receive(output)
 
 
 def test_a_new_export_replaces_the_old_one_and_keeps_the_users_files(workspace, tmp_path):

@@ -8,15 +8,12 @@ from ldkp.cli.options import model_location
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", metavar="INPUT", nargs="+", help="files, folders, globs or URLs")
-    parser.add_argument(
-        "--method", metavar="NAME", default="", help="by default, the best without training"
-    )
-    parser.add_argument(
-        "--model", metavar="DIR", default="", help="a trained model, or models:/NAME/VERSION"
-    )
+    parser.add_argument("--method", metavar="NAME", help="by default, the best without training")
+    parser.add_argument("--model", metavar="DIR", help="a trained model, or models:/NAME/VERSION")
     parser.add_argument("--top", metavar="K", type=int, help="default: the model's choice, or 10")
     parser.add_argument("--out", metavar="DIR", required=True, help="where the predictions go")
     add_flow_options(parser)
+    parser.set_defaults(method="", model="")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -34,9 +34,7 @@ def add_flow_options(parser: argparse.ArgumentParser, engine: bool = True) -> No
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--protocol", choices=("ldkp", "padded"), help="how precision is divided")
-    parser.add_argument(
-        "--out", metavar="DIR", default="", help="copy the tables and the report here"
-    )
+    parser.add_argument("--out", metavar="DIR", default="", help="copy the results here")
 
 
 def add_repeated(

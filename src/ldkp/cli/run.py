@@ -15,19 +15,15 @@ from ldkp.cli.flows import (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_build_options(parser, required=False)
     parser.add_argument(
-        "--corpus",
-        default="",
-        help="in their place: a built folder, a name such as ldkp3k/small, or a file",
+        "--corpus", help="in their place: a built folder, a name such as ldkp3k/small, or a file"
     )
     parser.add_argument(
-        "--size",
-        choices=("small", "medium", "large"),
-        default="auto",
-        help="the training set of a built corpus",
+        "--size", choices=("small", "medium", "large"), help="the training set of a built corpus"
     )
     add_repeated(parser, "--method", "NAME", "only these methods (default: all)")
     add_scoring_options(parser)
     add_flow_options(parser)
+    parser.set_defaults(corpus="", size="auto")
 
 
 def run(arguments: argparse.Namespace) -> None:

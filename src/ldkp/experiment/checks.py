@@ -22,12 +22,11 @@ from ldkp.experiment.inputs import (
     short_name,
 )
 from ldkp.experiment.plan import AXES, Plan, pass_name
-from ldkp.experiment.systems import System, choose_systems, default_methods
-from ldkp.methods.models import CARD, Model, open_model, tagger_of
+from ldkp.experiment.systems import choose_systems, default_methods
+from ldkp.methods.models import CARD, open_model
 from ldkp.methods.table import METHODS, find_method
 from ldkp.readers.predictions import PREDICTIONS
 from ldkp.settings.root import Settings
-from ldkp.stages import open_output
 from ldkp.stages.export import Destination
 
 # The files by which an earlier export of each kind is known.
@@ -48,8 +47,6 @@ def plan_build(papers: Names, keyphrases: Names, out: str, configuration: Config
 
 def plan_step(name: str, earlier: str, out: str, configuration: Configuration) -> Plan:
     """One step of a build, on the output of the step before, or else on the sample."""
-    if earlier and "rows_out" not in open_output(earlier).counts:
-        raise LdkpError(f"{earlier} is not the output of a step of a build")
     return Plan(name, configuration.for_input(not earlier), Destination.checked(out, CORPUS_FILE))
 
 
@@ -76,13 +73,7 @@ def plan_pipeline(
     methods = methods or default_methods(configuration, trainable=True)
     systems = choose_systems(methods, [], configuration.settings, trainable=True)
     name = f"pipeline {short_name(papers or [corpus])}"
-    return Plan(
-        name,
-        configuration,
-        destination,
-        systems,
-        given_models=_given(systems, configuration.settings),
-    )
+    return Plan(name, configuration, destination, systems)
 
 
 def plan_training(
@@ -101,7 +92,8 @@ def plan_training(
     # An excluded corpus is excluded whole.
     tests = [replace(Split.checked("test", [each], settings), limit=None) for each in exclude]
     training, destination = _training(train, validation, settings), Destination.checked(out, CARD)
-    return Plan(f"train {system.method}", configuration, destination, [system], tests, training)
+    name = f"train {system.method}"
+    return Plan(name, configuration, destination, [system], tests, training, whole_tests=True)
 
 
 def plan_benchmark(
@@ -127,9 +119,7 @@ def plan_benchmark(
     if not any(find_method(each.method).trainable and not each.model for each in systems):
         training = []
     name = f"benchmark {short_name(corpus)}"
-    return Plan(
-        name, configuration, destination, systems, tests, training, _given(systems, settings)
-    )
+    return Plan(name, configuration, destination, systems, tests, training)
 
 
 def plan_sweep(
@@ -165,15 +155,7 @@ def plan_prediction(
     systems = choose_systems(methods, list(map(open_model, models)), settings, bool(train))
     tests = [Split.checked("test", [corpus], settings)]
     training = _training(train, [], settings)[:1]
-    return Plan(
-        pass_name(systems),
-        configuration,
-        Destination(),
-        systems,
-        tests,
-        training,
-        _given(systems, settings),
-    )
+    return Plan(pass_name(systems), configuration, Destination(), systems, tests, training)
 
 
 def plan_evaluation(labels: Sequence[Any], out: str, configuration: Configuration) -> Plan:
@@ -199,11 +181,6 @@ def plan_batch(
     return Plan(f"batch {short_name(inputs)}", configuration, destination, systems, [split])
 
 
-def _given(systems: Sequence[System], settings: Settings) -> list[Model]:
-    models = (each.model or tagger_of(find_method(each.method), settings) for each in systems)
-    return [model for model in models if model]
-
-
 def _trainable(method: str) -> str:
     if not find_method(method).trainable:
         raise LdkpError(f"{method} needs no training: pass it to --method as it is")
@@ -211,8 +188,6 @@ def _trainable(method: str) -> str:
 
 
 def _training(train: Names, validation: Names, settings: Settings) -> list[Split]:
-    splits = [Split.checked("train", train, settings)]
-    splits.append(
-        Split.checked("validation", validation or offering(train, "validation"), settings)
-    )
-    return [split for split in splits if split.corpora and train]
+    corpora = {"train": train, "validation": validation or offering(train, "validation")}
+    splits = [Split.checked(role, each, settings) for role, each in corpora.items() if each]
+    return splits if train else []

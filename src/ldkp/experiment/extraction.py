@@ -11,13 +11,7 @@ from typing import Self
 from ldkp.documents import Document, Prediction
 from ldkp.errors import LdkpError
 from ldkp.methods.models import Model, open_model
-from ldkp.methods.prediction import (
-    RANKED,
-    Predictor,
-    cached_extractor,
-    predict,
-    predict_one,
-)
+from ldkp.methods.prediction import RANKED, Predictor, cached_extractor, predict, predict_one
 from ldkp.methods.protocol import TrainingData
 from ldkp.methods.table import find_method
 from ldkp.progress import progress

@@ -8,14 +8,9 @@ from typing import Any, Self
 
 from ldkp.corpora.corpus import Corpus
 from ldkp.experiment.configuration import Configuration
-from ldkp.experiment.inputs import (
-    Size,
-    Split,
-    all_splits,
-)
+from ldkp.experiment.inputs import Size, Split, all_splits
 from ldkp.experiment.leaks import Papers
 from ldkp.experiment.systems import System
-from ldkp.methods.models import Model
 from ldkp.methods.prediction import RANKED
 from ldkp.methods.table import find_method
 from ldkp.settings.root import Settings
@@ -47,8 +42,8 @@ class Plan:
     tests: Sequence[Split] = ()
     # None, or the training split, or that and the validation split.
     training: Sequence[Split] = ()
-    # The models that were trained elsewhere, whose papers leave the tests.
-    given_models: Sequence[Model] = ()
+    # Whether the tests keep even the papers that a model has seen, since they are not scored here.
+    whole_tests: bool = False
     # Of a sweep: the values of each setting that it varies.
     grid: dict[str, list[Any]] = field(default_factory=dict)
 

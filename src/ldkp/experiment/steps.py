@@ -17,6 +17,7 @@ from ldkp.experiment.inputs import INPUT, SAMPLE, Split, is_sample, short_name
 from ldkp.experiment.leaks import Papers, keep_apart
 from ldkp.experiment.plan import Pass, Plan
 from ldkp.experiment.systems import System
+from ldkp.methods.models import tagger_of
 from ldkp.methods.prediction import Predictor, predict, prediction_stages
 from ldkp.methods.protocol import TrainingData
 from ldkp.methods.table import find_method
@@ -89,8 +90,11 @@ class Experiment:
         return prepare(corpora, workspace, role, split.limit, settings.encoding, name)
 
     def keep_apart(self, tests: Sequence[Corpus], training: Sequence[Corpus]) -> Papers:
-        remove = self.plan.settings.overlap == "remove"
-        return keep_apart(tests, training, self.plan.given_models, remove, self.workspace)
+        settings, systems = self.plan.settings, [] if self.plan.whole_tests else self.plan.systems
+        # A model that was trained elsewhere may also be a part of one that is trained here.
+        given = (each.model or tagger_of(find_method(each.method), settings) for each in systems)
+        models, remove = list(filter(None, given)), settings.overlap == "remove"
+        return keep_apart(tests, training, models, remove, self.workspace)
 
     def training(self, system: System, papers: Papers) -> Stage:
         """The stage that `run_training` takes. Its groundwork is done now."""

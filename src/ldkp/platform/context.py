@@ -23,6 +23,7 @@ from ldkp.tracking.provenance import code_tags
 from ldkp.tracking.runs import PARENT, Run, Tracker
 
 log = logging.getLogger(__name__)
+Values = Mapping[str, Any]
 
 # The flows that compare methods. Deployed, they send their encoders' work to the `gpu` pool.
 _SENDERS = ("pipeline", "benchmark", "sweep")
@@ -53,43 +54,29 @@ class FlowContext:
 
     @contextmanager
     def step(
-        self,
-        stage: str,
-        name: str,
-        params: Mapping[str, Any] | None = None,
-        tags: Mapping[str, str] = {},
-        resumes: str | None = None,
+        self, stage: str, name: str, params: Values, resumes: str | None = None, **tags: str
     ) -> Iterator[Run]:
         """A step's MLflow run: a child of the flow's, or the flow's own if that is this one step.
 
         `resumes` is an earlier run to go on in.
         """
-        if params is None:
-            group = "corpus" if stage in ("map", "tag", "split") else ""
-            params = self.plan.configuration.values(group)
         if stage == _STEPS.get(self.stage, self.stage):
             yield self._run or self._begin(params, tags, resumes)
         else:
-            with self._open(stage, name, self.run.id, params, tags, resumes) as run:
+            with self._open(stage, name, self.run.id, tags, resumes) as run:
+                run.log(params=params)
                 yield run
 
-    def _begin(
-        self, params: Mapping[str, Any], tags: Mapping[str, str], resumes: str | None
-    ) -> Run:
-        opened = self._open(self.stage, self.plan.name, sender(), params, tags, resumes)
+    def _begin(self, params: Values, tags: Values, resumes: str | None) -> Run:
+        opened = self._open(self.stage, self.plan.name, sender(), tags, resumes)
         run = self._run = self._resources.enter_context(opened)
+        run.log(params=params)
         create_link_artifact(run.url, "Open this run in MLflow", "mlflow-run", "The MLflow run")
         return run
 
     @contextmanager
     def _open(
-        self,
-        stage: str,
-        name: str,
-        parent: str | None,
-        params: Mapping[str, Any],
-        tags: Mapping[str, str],
-        resumes: str | None,
+        self, stage: str, name: str, parent: str | None, tags: Values, resumes: str | None
     ) -> Iterator[Run]:
         """A run that ends as the block ends: FINISHED, FAILED, or KILLED by a signal."""
         link = without_credentials(flow_run.ui_url or "")
@@ -108,7 +95,6 @@ class FlowContext:
         run = self.tracker.reopen(resumes, tags) if resumes else self.tracker.start(name, tags)
         status = "KILLED"
         try:
-            run.log(params=params)
             yield run
             status = "FINISHED"
         except Exception as error:

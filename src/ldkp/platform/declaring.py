@@ -22,12 +22,20 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 RETRY_SECONDS = [2.0, 10.0]
-_COMMON_PARAMETERS = """
+# What a parameter means, unless its flow's own docstring says otherwise.
+_PARAMETERS = """Args:
+        papers: S2ORC or doc2json files, folders, globs or URLs. Empty for the synthetic sample.
+        keyphrases: KP20k, OAGKX or your own keyphrase records. Empty for the synthetic sample.
+        corpus: Test corpora: files, built folders, URLs, or names such as ldkp3k/small/test.
+        method: The extractor to train.
+        models: Folders or URLs of trained models.
+        train: Training corpora. By default, the training splits of the test corpora.
+        validation: Validation corpora. By default, the validation splits of the training corpora.
+        out: A folder or URL to copy the tables and the report to.
         profile: Ready-made settings. `demo` is tiny, `cpu` suits a laptop, `gpu` trains
             longformer-base-4096, and `paper` follows the paper's own procedure. `auto` is `demo`
             for the sample, and otherwise `gpu` or `cpu` by the hardware.
-        settings: Changes to the profile. A field that says `profile` takes the profile's value.
-"""
+        settings: Changes to the profile. A field that says `profile` takes the profile's value."""
 
 
 class Step(Task[P, R]):
@@ -89,11 +97,11 @@ def ldkp_flow(name: str, run_name: Callable[..., str]) -> Callable[[Callable[P, 
                 # Prefect would call a flow whose child was cancelled a failed one.
                 return Cancelled(message=str(error))
 
-        text = function.__doc__ or ""
-        body.__doc__ = text.rstrip() + _COMMON_PARAMETERS
+        summary, _, own = (function.__doc__ or "").partition("Args:")
+        body.__doc__ = f"{summary.rstrip()}\n\n    {_PARAMETERS}{own}"
         return flow(
             name=f"ldkp-{name}",
-            description=" ".join(text.partition("Args:")[0].split()),
+            description=" ".join(summary.split()),
             flow_run_name=name_run,
             persist_result=False,
         )(body)

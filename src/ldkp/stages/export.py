@@ -13,7 +13,7 @@ from fsspec.core import url_to_fs
 
 from ldkp.errors import LdkpError
 from ldkp.files import cache_folder
-from ldkp.stages.outputs import MANIFEST, Output, differing_files, is_intact, read_manifest
+from ldkp.stages.outputs import MANIFEST, Output, differing_files, read_manifest
 from ldkp.stages.sources import absolute, is_url
 from ldkp.stages.stage import digest
 
@@ -32,47 +32,36 @@ class Destination:
 
     @classmethod
     def checked(cls, location: str, signature: str) -> "Destination":
-        check_destination(location, signature)
+        """Refuse a folder unless it is new, empty, or an earlier export of the same kind."""
+        if not location:
+            return cls()
+        location = absolute(location)
+        files, root = url_to_fs(location)
+        if files.exists(root) and not files.exists(f"{root}/{INCOMING}"):
+            earlier = read_manifest(location) or {"files": ()}
+            if signature not in earlier["files"] and (files.isfile(root) or files.ls(root)):
+                raise LdkpError(
+                    f"{location} already holds files that this command did not write. Name a new "
+                    "or an empty folder."
+                )
         return cls(location, signature)
 
     def existing(self, name: str) -> str:
         """The location of a file of an earlier export, or else nothing."""
-        file = f"{absolute(self.location)}/{name}"
+        file = f"{self.location}/{name}"
         return file if self.location and url_to_fs(file)[0].exists(file) else ""
 
     def receive(self, output: Output) -> str:
-        """Where the output can now be found."""
-        return export(output, self.location, self.signature) if self.location else output.location
-
-
-def check_destination(location: str | None, signature: str) -> None:
-    """Refuse a folder unless it is new, empty, or an earlier export with the file `signature`."""
-    if not location:
-        return
-    location = absolute(location)
-    files, root = url_to_fs(location)
-    if not files.exists(root) or files.exists(f"{root}/{INCOMING}"):
-        return
-    manifest = read_manifest(location)
-    if manifest and signature in manifest["files"]:
-        return
-    if files.isfile(root) or files.ls(root):
-        raise LdkpError(
-            f"{location} already holds files that this command did not write. Name a new or an "
-            "empty folder."
-        )
-
-
-def export(output: Output, location: str, signature: str) -> str:
-    """Put the output's files at `location`. Files that the user added there stay."""
-    location = absolute(location)
-    with FileLock(cache_folder("locks") / digest(location)):
-        check_destination(location, signature)
-        earlier = read_manifest(location)
-        current = earlier and earlier["fingerprint"] == output.fingerprint
-        if not (earlier and current and is_intact(location, earlier)):
-            _replace(output.path(), location, earlier or {"files": {}})
-    return location
+        """Copy the output's files here, and say where they are. Files that the user added stay."""
+        if not self.location:
+            return output.location
+        with FileLock(cache_folder("locks") / digest(self.location)):
+            self.checked(self.location, self.signature)
+            earlier = read_manifest(self.location) or {"fingerprint": None, "files": {}}
+            other = earlier["fingerprint"] != output.fingerprint
+            if other or differing_files(self.location, earlier):
+                _replace(output.path(), self.location, earlier)
+        return self.location
 
 
 def _replace(folder: Path, location: str, earlier: dict[str, Any]) -> None:

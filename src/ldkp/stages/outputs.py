@@ -79,10 +79,6 @@ def read_manifest(location: str) -> dict[str, Any] | None:
     return manifest
 
 
-def is_intact(location: str, manifest: dict[str, Any]) -> bool:
-    return not differing_files(location, manifest)
-
-
 def differing_files(location: str, manifest: dict[str, Any]) -> set[str]:
     """The manifest's files that are missing, or no longer as it describes them."""
     files, root = url_to_fs(location)
@@ -110,7 +106,7 @@ def open_output(location: str) -> Output:
     manifest = read_manifest(location)
     if manifest is None:
         raise LdkpError(f"{location}: not the finished output of an ldkp stage")
-    if not is_intact(location, manifest):
+    if differing_files(location, manifest):
         raise LdkpError(
             f"{location}: some files are missing, or have changed since ldkp wrote them"
         )

@@ -16,7 +16,7 @@ from ldkp.stages.outputs import (
     MANIFEST,
     Output,
     as_output,
-    is_intact,
+    differing_files,
     read_manifest,
     write_manifest,
 )
@@ -34,7 +34,7 @@ def finished(stage: Stage, store: str) -> Output | None:
     """The stage's earlier output, if it is whole."""
     location = location_of(stage, store)
     manifest = read_manifest(location)
-    if manifest and is_intact(location, manifest):
+    if manifest and not differing_files(location, manifest):
         return as_output(location, manifest, reused=True)
     return None
 
