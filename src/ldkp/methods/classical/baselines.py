@@ -41,10 +41,12 @@ def prediction_settings(method: str, settings: Settings) -> Any:
 
 def load(method: str, model: Path | None, settings: Settings) -> Extractor:
     row, background = METHODS[method], _background(method, model, settings)
-    if settings.engine == "pke" and row.reference:
-        rank = getattr(_reference(f"{row.reference}_engine"), method)
-    else:
+    if settings.engine != "pke" or not row.reference:
         rank = row.function()
+    elif row.reference == "pke":
+        rank = partial(_reference("pke_engine").rank, row)
+    else:
+        rank = getattr(_reference("textacy_engine"), method)
     if tagged := "parts of speech" in row.needs:
         from ldkp.methods.analysis.spacy_model import model_folder
 

@@ -28,164 +28,116 @@ from ldkp.methods.classical.classifier import Classifier
 from ldkp.methods.classical.frequency import early_phrases, least_frequency
 from ldkp.methods.classical.ranking import Ranking
 from ldkp.methods.classical.topics import Topics
-from ldkp.methods.table import METHODS
-from ldkp.settings import classical
+from ldkp.methods.table import METHODS, Method
+from ldkp.settings.base import Group
+from ldkp.settings.classical import NgramSettings, WordGraphSettings, YakeSettings
 
 _BUNDLED = Path(pke.__file__).with_name("models")
 _DOCUMENTS = "--NB_DOC--"
+# pke's classes, where their names are not the methods' titles.
+_CLASSES = {"tfidf": "TfIdf", "kpminer": "KPMiner"}
+# The settings that are parameters of `candidate_weighting`, with pke's name for each.
+_WEIGHTING = {
+    "alpha": "alpha",
+    "sigma": "sigma",
+    "window": "window",
+    "normalised": "normalized",
+    "top_share": "top_percent",
+    "distance": "threshold",
+    "linkage": "method",
+    "representative": "heuristic",
+}
 
 
-def tfidf(analysis: Analysis, settings: classical.NgramSettings, background: Background) -> Ranking:
-    run = _loaded(pke.unsupervised.TfIdf(), analysis)
-    run.candidate_selection(n=settings.longest)
-    return _ranking(run, analysis, df=_df(run, analysis, background))
-
-
-def kpminer(
-    analysis: Analysis, settings: classical.KPMinerSettings, background: Background
-) -> Ranking:
-    run = _loaded(pke.unsupervised.KPMiner(), analysis)
-    least = least_frequency(early_phrases(analysis, settings), settings)
-    run.candidate_selection(lasf=least, cutoff=settings.cutoff)
-    df = _df(run, analysis, background)
-    return _ranking(run, analysis, df=df, sigma=settings.sigma, alpha=settings.alpha)
-
-
-def yake(analysis: Analysis, settings: classical.YakeSettings, background: Background) -> Ranking:
-    run = _loaded(pke.unsupervised.YAKE(), analysis)
-    run.candidate_selection(n=settings.longest)
-    run.candidate_weighting(window=settings.window)
-
-    def keyphrases() -> Iterator[Keyphrase]:
-        kept: list[str] = []
-        # `get_n_best` wants to know how many will be read, and each costs edit distances.
-        for phrase, weight in run.get_n_best(len(run.weights), redundancy_removal=False):
-            if not run.is_redundant(phrase, kept, settings.similarity):
-                kept.append(phrase)
-                found = run.candidates[run.surface_to_lexical[phrase]]
-                spelled = [" ".join(words).lower() == phrase for words in found.surface_forms]
-                starts = np.array(found.offsets)[spelled]
-                yield analysis.keyphrase(starts, starts + len(found.lexical_form) - 1, 1 / weight)
-
-    return Ranking(len(run.candidates), keyphrases())
-
-
-def textrank(
-    analysis: Analysis, settings: classical.TextRankSettings, background: Background
-) -> Ranking:
-    run = _loaded(pke.unsupervised.TextRank(), analysis, tagged=True)
-    run.candidate_selection()
-    return _word_ranking(run, analysis, settings, top_percent=settings.top_share)
-
-
-def singlerank(
-    analysis: Analysis, settings: classical.WordGraphSettings, background: Background
-) -> Ranking:
-    run = _loaded(pke.unsupervised.SingleRank(), analysis, tagged=True)
-    run.candidate_selection()
-    return _word_ranking(run, analysis, settings)
-
-
-def positionrank(
-    analysis: Analysis, settings: classical.WordGraphSettings, background: Background
-) -> Ranking:
-    run = _loaded(pke.unsupervised.PositionRank(), analysis, tagged=True)
-    run.candidate_selection(maximum_word_number=settings.longest)
-    return _word_ranking(run, analysis, settings)
-
-
-def topicalpagerank(
-    analysis: Analysis, settings: classical.WordGraphSettings, background: Background
-) -> Ranking:
-    assert background.topics
-    run = _loaded(pke.unsupervised.TopicalPageRank(), analysis, tagged=True)
-    run.candidate_selection()
+def rank(method: Method, analysis: Analysis, settings: Group, background: Background) -> Ranking:
+    """What pke makes of a document with one method, given that method's settings and needs."""
+    run = _loaded(method, analysis)
+    _select(method.name, run, analysis, settings)
+    options = {_WEIGHTING[name]: value for name, value in settings if name in _WEIGHTING}
+    if isinstance(settings, YakeSettings):
+        run.candidate_weighting(**options)
+        return Ranking(len(run.candidates), _dissimilar(run, analysis, settings.similarity))
+    if "counts" in method.needs:
+        options["df"] = _df(run, analysis, background.counts)
+    if background.classifier:
+        options["model_file"] = _pickled(background.classifier)
+    longest = settings.longest if isinstance(settings, WordGraphSettings) else np.inf
+    if not background.topics:
+        return _ranking(run, analysis, longest, **options)
     model = background.topics.stems, background.topics.lda
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Your stop_words may be inconsistent")
-        return _word_ranking(run, analysis, settings, lda_model=model)
+        return _ranking(run, analysis, longest, lda_model=model, **options)
 
 
-def topicrank(
-    analysis: Analysis, settings: classical.TopicRankSettings, background: Background
-) -> Ranking:
-    run = pke.unsupervised.TopicRank()
-    return _topic_ranking(run, analysis, settings, heuristic=settings.representative)
+def _select(method: str, run: Any, analysis: Analysis, settings: Any) -> None:
+    match method:
+        case "tfidf" | "yake":
+            run.candidate_selection(n=settings.longest)
+        case "kpminer":
+            least = least_frequency(early_phrases(analysis, settings), settings)
+            run.candidate_selection(lasf=least, cutoff=settings.cutoff)
+        case "positionrank":
+            run.candidate_selection(maximum_word_number=settings.longest)
+        case "kea":
+            # Kea's own selection is these two steps, at a fixed length.
+            run.ngram_selection(n=settings.longest)
+            run.candidate_filtering()
+        case "wingnus" if settings != NgramSettings():
+            run.candidate_selection(f"NP: {{<NOUN|ADJ>{{,{settings.longest - 1}}}<NOUN>}}")
+        case _:
+            run.candidate_selection()
 
 
-def multipartiterank(
-    analysis: Analysis, settings: classical.MultipartiteRankSettings, background: Background
-) -> Ranking:
-    run = pke.unsupervised.MultipartiteRank()
-    return _topic_ranking(run, analysis, settings, alpha=settings.alpha)
-
-
-def kea(analysis: Analysis, settings: classical.NgramSettings, background: Background) -> Ranking:
-    run = _loaded(pke.supervised.Kea(), analysis)
-    # Kea's own selection is these two steps, at a fixed length.
-    run.ngram_selection(n=settings.longest)
-    run.candidate_filtering()
-    return _classified(run, analysis, background)
-
-
-def wingnus(
-    analysis: Analysis, settings: classical.NgramSettings, background: Background
-) -> Ranking:
-    run = _loaded(pke.supervised.WINGNUS(), analysis, tagged=True)
-    other_length = f"NP: {{<NOUN|ADJ>{{,{settings.longest - 1}}}<NOUN>}}"
-    run.candidate_selection(None if settings == classical.NgramSettings() else other_length)
-    return _classified(run, analysis, background)
-
-
-def _loaded(run: Any, analysis: Analysis, tagged: bool = False) -> Any:
+def _loaded(method: Method, analysis: Analysis) -> Any:
+    family = pke.supervised if "classifier" in method.needs else pke.unsupervised
+    run = getattr(family, _CLASSES.get(method.name, method.title))()
+    tagged = "parts of speech" in method.needs
     tags = parts_of_speech(analysis).tolist() if tagged else [0] * len(analysis)
     forms, stems = analysis.forms.of_tokens(), analysis.stems.of_tokens()
     tokens = [(form, UNIVERSAL_TAGS[tag]) for form, tag in zip(forms, tags, strict=True)]
     bounds = list(pairwise([*np.flatnonzero(analysis.opens_sentence).tolist(), len(analysis)]))
     run.load_document([tokens[start:end] for start, end in bounds], normalization=None)
     # scikit-learn, behind TopicalPageRank, insists on a list. The others search it for every word.
-    topical = isinstance(run, pke.unsupervised.TopicalPageRank)
-    run.stoplist = sorted(STOP_WORDS) if topical else STOP_WORDS
+    run.stoplist = sorted(STOP_WORDS) if "topics" in method.needs else STOP_WORDS
     for sentence, (start, end) in zip(run.sentences, bounds, strict=True):
         sentence.stems = stems[start:end]
     return run
 
 
-def _df(run: Any, analysis: Analysis, background: Background) -> dict[str, int]:
+def _df(run: Any, analysis: Analysis, counts: PhraseCounts) -> dict[str, int]:
     spans = [(found.offsets[0], len(found.lexical_form)) for found in run.candidates.values()]
-    counts = background.counts.of(analysis, Spans(*np.array(spans, np.intp).reshape(-1, 2).T))
-    by_key = dict(zip(run.candidates, counts.tolist(), strict=True))
-    return by_key | {_DOCUMENTS: background.counts.documents}
+    papers = counts.of(analysis, Spans(*np.array(spans, np.intp).reshape(-1, 2).T))
+    by_key = dict(zip(run.candidates, papers.tolist(), strict=True))
+    return by_key | {_DOCUMENTS: counts.documents}
 
 
-def _word_ranking(
-    run: Any, analysis: Analysis, settings: classical.WordGraphSettings, **options: Any
-) -> Ranking:
-    options |= {"window": settings.window, "normalized": settings.normalised}
-    return _ranking(run, analysis, settings.longest, **options)
+def _dissimilar(run: Any, analysis: Analysis, similarity: float) -> Iterator[Keyphrase]:
+    """YAKE's phrases, best first. It weighs each spelling by itself, and lower is better."""
+    kept: list[str] = []
+    # `get_n_best` wants to know how many will be read, and each costs edit distances.
+    for phrase, weight in run.get_n_best(len(run.weights), redundancy_removal=False):
+        if not run.is_redundant(phrase, kept, similarity):
+            kept.append(phrase)
+            found = run.candidates[run.surface_to_lexical[phrase]]
+            spelled = [" ".join(words).lower() == phrase for words in found.surface_forms]
+            starts = np.array(found.offsets)[spelled]
+            yield analysis.keyphrase(starts, starts + len(found.lexical_form) - 1, 1 / weight)
 
 
-def _topic_ranking(
-    run: Any, analysis: Analysis, settings: classical.TopicGraphSettings, **options: Any
-) -> Ranking:
-    _loaded(run, analysis, tagged=True).candidate_selection()
-    return _ranking(run, analysis, threshold=settings.distance, method=settings.linkage, **options)
-
-
-def _classified(run: Any, analysis: Analysis, background: Background) -> Ranking:
-    assert background.classifier
+def _pickled(classifier: Classifier) -> io.BytesIO:
     model = MultinomialNB()
     model.classes_ = np.arange(2)
-    model.class_log_prior_ = background.classifier.priors
-    model.feature_log_prob_ = background.classifier.likelihoods
+    model.class_log_prior_ = classifier.priors
+    model.feature_log_prob_ = classifier.likelihoods
     # pke takes a classifier only as a pickle. This one never leaves memory.
     pickled = io.BytesIO()
     joblib.dump(model, pickled)
     pickled.seek(0)
-    return _ranking(run, analysis, model_file=pickled, df=_df(run, analysis, background))
+    return pickled
 
 
-def _ranking(run: Any, analysis: Analysis, longest: float = np.inf, **options: Any) -> Ranking:
+def _ranking(run: Any, analysis: Analysis, longest: float, **options: Any) -> Ranking:
     if not run.candidates:
         return Ranking()
     run.candidate_weighting(**options)
