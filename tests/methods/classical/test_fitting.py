@@ -9,7 +9,7 @@ from ldkp.documents import Document
 from ldkp.errors import LdkpError
 from ldkp.methods.analysis.arrays import analyse
 from ldkp.methods.classical import baselines
-from ldkp.methods.classical.classifier import Classifier, tally
+from ldkp.methods.classical.background import Classifier, tally
 from ldkp.methods.classical.topics import fit_topics
 from ldkp.methods.training import fit
 from ldkp.settings.classical import TopicSettings

@@ -1,21 +1,31 @@
-"""What the methods know of other documents."""
+"""What the methods know of other documents, and the files of a model folder that hold it."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
+from zipfile import BadZipFile
 
 import numpy as np
 
-from ldkp.methods.analysis.arrays import Analysis, Floats, Ints
-from ldkp.methods.analysis.candidates import Spans, span_hashes
+from ldkp.errors import LdkpError, check_format
+from ldkp.methods.analysis.arrays import Analysis, Floats, Ints, Mask
+from ldkp.methods.analysis.candidates import Candidates, Spans, span_hashes
 from ldkp.methods.analysis.frequencies import Frequencies
 from ldkp.methods.analysis.tokens import ALL_CAPITALS, HYPHENATED, NO_LETTER
+from ldkp.methods.table import METHODS
+from ldkp.settings.classical import ClassicalSettings
 
 if TYPE_CHECKING:
-    from ldkp.methods.classical.classifier import Classifier
+    # It imports scikit-learn.
     from ldkp.methods.classical.topics import Topics
+
+FORMAT = 1
+HEADER, FREQUENCIES = "classical.json", "frequencies"
+TOPICS, CLASSIFIER = "topics.npz", "classifier.json"
 
 
 @dataclass(frozen=True)
@@ -29,9 +39,8 @@ class PhraseCounts:
         """The inverse document frequency, with the document at hand counted in."""
         return np.log2((self.documents + 1) / (found + 1))
 
-
-def counted(table: Frequencies) -> PhraseCounts:
-    return PhraseCounts(table.documents, lambda text, spans: table.of(span_hashes(text, spans)))
+    def tfidf(self, candidates: Candidates) -> Floats:
+        return candidates.counts * self.idf(self.of(candidates.analysis, candidates.first))
 
 
 _IMAGINED_DOCUMENTS = 1000
@@ -51,6 +60,37 @@ def _guess(analysis: Analysis, spans: Spans) -> Ints:
 GUESSED = PhraseCounts(_IMAGINED_DOCUMENTS, _guess)
 
 
+def tally(features: Floats, is_keyphrase: Mask) -> Floats:
+    """All that training needs, and it adds up: for each class, its size and its feature sums."""
+    return np.stack([~is_keyphrase, is_keyphrase]) @ np.c_[np.ones(len(features)), features]
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """Multinomial naive Bayes with two classes, as Kea and WINGNUS use it."""
+
+    # Logarithms of probabilities: first for other phrases, then for keyphrases.
+    priors: Floats
+    likelihoods: Floats
+
+    @classmethod
+    def fitted(cls, tallies: Floats) -> Classifier:
+        sizes, smoothed = tallies[:, 0], tallies[:, 1:] + 1
+        return cls(np.log(sizes / sizes.sum()), np.log(smoothed / smoothed.sum(1, keepdims=True)))
+
+    def probability(self, features: Floats) -> Floats:
+        other, keyphrase = (features @ self.likelihoods.T + self.priors).T
+        return 1 / (1 + np.exp(other - keyphrase))
+
+    def save(self, path: Path) -> None:
+        path.write_text(json.dumps({name: array.tolist() for name, array in vars(self).items()}))
+
+    @classmethod
+    def load(cls, path: Path) -> Classifier:
+        stored = json.loads(path.read_bytes())
+        return cls(np.array(stored["priors"], float), np.array(stored["likelihoods"], float))
+
+
 @dataclass(frozen=True)
 class Background:
     """Each method has only the parts that it uses."""
@@ -58,3 +98,41 @@ class Background:
     counts: PhraseCounts = GUESSED
     topics: Topics | None = None
     classifier: Classifier | None = None
+
+
+def counted_length(method: str, settings: ClassicalSettings) -> int:
+    """The longest phrases to count. At the defaults, all methods share one table."""
+    longest = getattr(settings.of(method), "longest", 1)
+    return max(longest, 3) if "counts" in METHODS[method].needs else 0
+
+
+def write_header(folder: Path, longest: int) -> None:
+    (folder / HEADER).write_text(json.dumps({"format": FORMAT, "longest": longest}))
+
+
+def read_counts(folder: Path) -> PhraseCounts:
+    table = Frequencies.load(folder)
+    # In the counts of one document, every phrase is equally common.
+    if table.documents < 2:
+        return GUESSED
+    return PhraseCounts(table.documents, lambda text, spans: table.of(span_hashes(text, spans)))
+
+
+def read_background(folder: Path, method: str, settings: ClassicalSettings) -> Background:
+    needs = METHODS[method].needs
+    try:
+        header = json.loads((folder / HEADER).read_bytes())
+        check_format(header["format"], FORMAT, str(folder))
+        if header["longest"] < counted_length(method, settings):
+            raise LdkpError(
+                f"{folder} counted phrases of up to {header['longest']} words. Train it again "
+                f"with this value of classical.{method}.longest."
+            )
+        if "topics" in needs:
+            from ldkp.methods.classical.topics import Topics
+
+            return Background(topics=Topics.load(folder / TOPICS))
+        classifier = Classifier.load(folder / CLASSIFIER) if "classifier" in needs else None
+        return Background(read_counts(folder / FREQUENCIES), classifier=classifier)
+    except (FileNotFoundError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
+        raise LdkpError(f"{folder} is not a whole {method} model ({error})") from None

@@ -1,25 +1,19 @@
 """Training and loading the classical methods, under either engine."""
 
-from __future__ import annotations
-
 import logging
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ldkp.errors import LdkpError
-from ldkp.methods.classical.background import Background
+from ldkp.methods.classical.background import Background, read_background
 from ldkp.methods.classical.ranking import ClassicalExtractor
-from ldkp.methods.classical.stored import read_background
+from ldkp.methods.protocol import Extractor, TrainingData
 from ldkp.methods.table import METHODS
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from ldkp.methods.protocol import Extractor, TrainingData
-    from ldkp.settings.root import Settings
-    from ldkp.stages import Stage, Workspace
+from ldkp.settings.root import Settings
+from ldkp.stages import Stage, Workspace
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,6 @@
 """The stages that fit counts, topics and classifiers. Methods and engines share them."""
 
 import shutil
-from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 
@@ -14,9 +13,8 @@ from ldkp.methods.analysis.arrays import analyse
 from ldkp.methods.analysis.candidates import ngrams, span_hashes
 from ldkp.methods.analysis.frequencies import count, merge
 from ldkp.methods.analysis.hashes import Hashes, key_hashes
-from ldkp.methods.classical import stored
-from ldkp.methods.classical.background import PhraseCounts
-from ldkp.methods.classical.classifier import Classifier, tally
+from ldkp.methods.classical import background
+from ldkp.methods.classical.background import Classifier, PhraseCounts, tally
 from ldkp.methods.classical.selection import content_words
 from ldkp.methods.protocol import Monitor
 from ldkp.methods.table import METHODS
@@ -31,10 +29,11 @@ _TALLIES = "tallies.npy"
 def plan(method: str, corpus: Corpus, settings: Settings, workspace: Workspace) -> Stage:
     if not len(corpus):
         raise LdkpError(f"{method}: {corpus.name} has no document to learn from")
-    needs, longest = METHODS[method].needs, stored.counted_length(method, settings.classical)
+    needs = METHODS[method].needs
     if "topics" in needs:
         inputs = {"corpus": corpus, "settings": settings.classical.topics, "seed": settings.seed}
         return Stage("topics", 1, _write_topics, inputs)
+    longest = background.counted_length(method, settings.classical)
     table = _frequencies(corpus, longest, settings, workspace)
     tallies = _tallies(method, corpus, table, settings, workspace) if "classifier" in needs else []
     inputs = {"table": table, "longest": longest, "tallies": tallies}
@@ -96,7 +95,7 @@ def _tallies(
 def _tally(
     folder: Path, shard: Shard, papers: int, method: str, settings: NgramSettings, table: Output
 ) -> Counts:
-    counts = stored.read_counts(table.path())
+    counts = background.read_counts(table.path())
     # A training paper is in the counts, as a new paper will not be.
     others = PhraseCounts(
         counts.documents - 1, lambda text, spans: np.maximum(counts.of(text, spans) - 1, 0)
@@ -115,13 +114,13 @@ def _write_counted(
     folder: Path, table: Output, longest: int, tallies: list[Output], monitor: Monitor
 ) -> Counts:
     hidden = shutil.ignore_patterns(".*")
-    shutil.copytree(table.path(), folder / stored.FREQUENCIES, ignore=hidden)
-    stored.write_header(folder, longest)
+    shutil.copytree(table.path(), folder / background.FREQUENCIES, ignore=hidden)
+    background.write_header(folder, longest)
     if not tallies:
         return table.counts
     total = np.sum([np.load(part.path(_TALLIES)) for part in tallies], axis=0)
-    Classifier.fitted(total).save(folder / stored.CLASSIFIER)
-    learned: Mapping[str, float] = {
+    Classifier.fitted(total).save(folder / background.CLASSIFIER)
+    learned: Counts = {
         f"classifier/{name}": sum(part.counts[name] for part in tallies)
         for name in tallies[0].counts
     }
@@ -134,6 +133,6 @@ def _write_topics(
     from ldkp.methods.classical.topics import fit_topics
 
     topics = fit_topics(corpus, settings, seed)
-    topics.save(folder / stored.TOPICS)
-    stored.write_header(folder, 0)
+    topics.save(folder / background.TOPICS)
+    background.write_header(folder, 0)
     return {"rows_in": len(corpus), "stems": len(topics.stems)}

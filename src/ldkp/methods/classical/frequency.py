@@ -13,8 +13,8 @@ _ENOUGH_CANDIDATES = 10
 
 
 def tfidf(analysis: Analysis, settings: NgramSettings, background: Background) -> Ranking:
-    candidates, counts = plain_ngrams(analysis, settings.longest), background.counts
-    return ranked(candidates, candidates.counts * counts.idf(counts.of(analysis, candidates.first)))
+    candidates = plain_ngrams(analysis, settings.longest)
+    return ranked(candidates, background.counts.tfidf(candidates))
 
 
 def kpminer(analysis: Analysis, settings: KPMinerSettings, background: Background) -> Ranking:

@@ -23,8 +23,7 @@ from ldkp.methods.analysis.arrays import Analysis, Ints
 from ldkp.methods.analysis.candidates import Spans
 from ldkp.methods.analysis.parts_of_speech import UNIVERSAL_TAGS, parts_of_speech
 from ldkp.methods.analysis.tokens import STOP_WORDS
-from ldkp.methods.classical.background import Background, PhraseCounts
-from ldkp.methods.classical.classifier import Classifier
+from ldkp.methods.classical.background import Background, Classifier, PhraseCounts
 from ldkp.methods.classical.frequency import early_phrases, least_frequency
 from ldkp.methods.classical.ranking import Ranking
 from ldkp.methods.classical.topics import Topics

@@ -15,7 +15,7 @@ def kea_features(
 ) -> tuple[Candidates, Floats]:
     """TF-IDF and first position, of plain n-grams."""
     candidates = plain_ngrams(analysis, settings.longest)
-    return candidates, _scaled(_tfidf(candidates, counts), candidates.first.starts)
+    return candidates, _scaled(counts.tfidf(candidates), candidates.first.starts)
 
 
 def wingnus_features(
@@ -24,7 +24,7 @@ def wingnus_features(
     """TF-IDF, first position and length, of short phrases that end in a noun."""
     candidates = by_stems(analysis, noun_phrases(analysis, f"[na]{{,{settings.longest - 1}}}n"))
     first = candidates.first
-    return candidates, _scaled(_tfidf(candidates, counts), first.starts, first.lengths)
+    return candidates, _scaled(counts.tfidf(candidates), first.starts, first.lengths)
 
 
 def kea(analysis: Analysis, settings: NgramSettings, background: Background) -> Ranking:
@@ -33,10 +33,6 @@ def kea(analysis: Analysis, settings: NgramSettings, background: Background) -> 
 
 def wingnus(analysis: Analysis, settings: NgramSettings, background: Background) -> Ranking:
     return _classified(*wingnus_features(analysis, settings, background.counts), background)
-
-
-def _tfidf(candidates: Candidates, counts: PhraseCounts) -> Floats:
-    return candidates.counts * counts.idf(counts.of(candidates.analysis, candidates.first))
 
 
 def _scaled(*columns: np.ndarray) -> Floats:
