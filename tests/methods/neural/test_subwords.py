@@ -6,8 +6,7 @@ from tokenizers import ByteLevelBPETokenizer, SentencePieceBPETokenizer, process
 
 from ldkp.documents import Document, Section
 from ldkp.errors import LdkpError
-from ldkp.methods.neural.subwords import Subwords, within_scope
-from ldkp.methods.neural.vocabulary import build_vocabulary, fetch_vocabulary
+from ldkp.methods.neural.subwords import Subwords, build_vocabulary, fetch_vocabulary, within_scope
 from ldkp.methods.neural.windows import UNLABELLED
 
 TEXT = "Deep neural networks (DNNs) learn real-time parsing, and deep trees do not."

@@ -10,14 +10,12 @@ import torch
 
 from ldkp.build.tagging import tag_document
 from ldkp.errors import LdkpError, OutOfMemory
-from ldkp.methods.neural.cache import TokenCache, write_tokens
 from ldkp.methods.neural.devices import choose_device, memory_advice
 from ldkp.methods.neural.encoders import new_model
 from ldkp.methods.neural.optimisation import CRITERION, Trainer, train
-from ldkp.methods.neural.schedule import Schedule
-from ldkp.methods.neural.subwords import Subwords
+from ldkp.methods.neural.schedule import Schedule, TokenCache, write_tokens
+from ldkp.methods.neural.subwords import Subwords, build_vocabulary
 from ldkp.methods.neural.token_classifier import TokenClassifier
-from ldkp.methods.neural.vocabulary import build_vocabulary
 from ldkp.methods.neural.windows import Windowing
 from tests.methods.neural.toys import CUDA, Killed, Recorder, toy_paper
 

@@ -3,8 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ldkp.methods.neural.cache import TokenCache, write_tokens
-from ldkp.methods.neural.schedule import Schedule
+from ldkp.methods.neural.schedule import Schedule, TokenCache, write_tokens
 from ldkp.methods.neural.windows import UNLABELLED, Tokens, Windowing, batches
 
 FIRST, SEPARATOR = 70_001, 70_002

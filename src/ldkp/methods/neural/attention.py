@@ -10,8 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from ldkp.methods.neural.blockwise import BlockwiseAttention
-from ldkp.methods.neural.dense import dense
+from ldkp.methods.neural.kernels import BlockwiseAttention, dense
 
 # CUDA's kernels want the rows of a mask aligned, and otherwise copy it in every layer.
 ALIGNMENT = 8

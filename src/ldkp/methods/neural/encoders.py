@@ -12,8 +12,7 @@ from safetensors import SafetensorError
 from torch import nn
 
 from ldkp.errors import LdkpError
-from ldkp.methods.neural.subwords import Subwords
-from ldkp.methods.neural.vocabulary import TINY, silence_hub
+from ldkp.methods.neural.subwords import TINY, Subwords, silence_hub
 from ldkp.methods.neural.windows import TAGS
 
 if TYPE_CHECKING:

@@ -10,10 +10,15 @@ from typing import Any
 from ldkp.build.tagging import tag_document
 from ldkp.corpora.corpus import Corpus, Shard
 from ldkp.errors import LdkpError
-from ldkp.methods.neural.cache import write_tokens
 from ldkp.methods.neural.devices import choose_device
-from ldkp.methods.neural.subwords import Subwords, within_scope
-from ldkp.methods.neural.vocabulary import TINY, build_vocabulary, fetch_vocabulary
+from ldkp.methods.neural.schedule import write_tokens
+from ldkp.methods.neural.subwords import (
+    TINY,
+    Subwords,
+    build_vocabulary,
+    fetch_vocabulary,
+    within_scope,
+)
 from ldkp.methods.neural.windows import TAGS, Tokens
 from ldkp.methods.protocol import Extractor, Monitor, TrainingData
 from ldkp.settings.neural import NeuralSettings

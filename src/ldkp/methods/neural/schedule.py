@@ -1,20 +1,54 @@
-"""Which windows each optimiser step trains on: a function of the seed, so resuming is exact."""
+"""Tokenised training papers on disk, and the order in which training reads their windows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
+from pathlib import Path
 
 import numpy as np
 
-from ldkp.methods.neural.cache import TokenCache
-from ldkp.methods.neural.windows import Row, Windowing
+from ldkp.methods.neural.windows import Row, Tokens, Windowing
 
+# Each mapping holds a file descriptor, and a process may have as few as 256.
+_OPEN_SHARDS = 64
 # Windows that are not drawn are listed for only so many papers at a time.
 _PAPERS_AT_ONCE = 128
 
 
+def write_tokens(folder: Path, papers: Iterable[Tokens], vocabulary_size: int) -> None:
+    """Write one shard, at three bytes a sub-word for most vocabularies."""
+    record = np.dtype([("id", np.min_scalar_type(vocabulary_size)), ("label", np.int8)])
+    parts, index = [np.empty(0, record)], []
+    for paper in papers:
+        parts.append(np.rec.fromarrays([paper.ids, paper.labels], dtype=record))
+        index.append((len(paper.ids), paper.title))
+    np.save(folder / "tokens.npy", np.concatenate(parts, dtype=record))
+    np.save(folder / "papers.npy", np.array(index, np.int64).reshape(-1, 2))
+
+
+class TokenCache:
+    """The papers of some shards, by number. They are mapped: only their lengths are in memory."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        indexes = [np.load(folder / "papers.npy") for folder in folders]
+        self.lengths, self.titles = np.concatenate(indexes).T
+        self._ends = np.concatenate([index[:, 0].cumsum() for index in indexes])
+        self._shards = np.repeat(np.arange(len(folders)), [len(index) for index in indexes])
+        self._open = lru_cache(_OPEN_SHARDS)(
+            lambda shard: np.load(folders[shard] / "tokens.npy", mmap_mode="r")
+        )
+
+    def __getitem__(self, paper: int) -> Tokens:
+        end = self._ends[paper]
+        records = self._open(self._shards[paper])[end - self.lengths[paper] : end]
+        return Tokens(records["id"], records["label"], int(self.titles[paper]))
+
+
 @dataclass(frozen=True)
 class Schedule:
+    """Which windows each step trains on: a function of the seed, so resuming is exact."""
+
     cache: TokenCache
     windowing: Windowing
     epochs: int

@@ -1,13 +1,15 @@
-"""From a document's white-space words to an encoder's sub-words."""
+"""Getting an encoder's tokenizer without torch, and cutting a document's words with it."""
 
-from collections.abc import Sequence
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from ldkp.documents import Document
 from ldkp.errors import LdkpError
@@ -15,8 +17,13 @@ from ldkp.methods.neural.windows import TAGS, UNLABELLED, Tokens
 from ldkp.text.words import WORD
 
 TOKENIZER = "tokenizer.json"
+# What a tokenizer on the hub may be made of.
+_FILES = ["config.json", "tokenizer*", "special_tokens*", "vocab*", "merges*", "*.model"]
 SCOPES = ("abstract", "first_window", "whole")
 _LABELS = bytes.maketrans(TAGS.encode(), bytes(range(len(TAGS))))
+# The encoder that is made on the spot, with a vocabulary from the training text.
+TINY = "tiny"
+_TINY_WORDS = 4000
 
 
 class Subwords:
@@ -76,3 +83,57 @@ def within_scope(document: Document, scope: str) -> tuple[Document, int | None]:
         return replace(document, sections=()), None
     # Where no abstract is marked, the first window holds whatever serves as one.
     return document, None if scope == "whole" else 1
+
+
+def build_vocabulary(texts: Iterable[str], folder: Path) -> None:
+    """WordPiece over the commonest words and single letters.
+
+    The library's trainers break ties differently in each run, which would defeat the cache.
+    """
+    normalizer, splitter = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
+    counts = Counter(
+        word
+        for text in texts
+        for word, _ in splitter.pre_tokenize_str(normalizer.normalize_str(text))
+    )
+    words = [word for word, _ in counts.most_common(_TINY_WORDS)]
+    letters = sorted(set("".join(words)))
+    special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]"]
+    pieces = dict.fromkeys([*special, *letters, *(f"##{letter}" for letter in letters), *words])
+    tokenizer = Tokenizer(models.WordPiece({piece: n for n, piece in enumerate(pieces)}))
+    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizer, splitter
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    tokenizer.add_special_tokens(special)
+    tokenizer.save(str(folder / TOKENIZER))
+
+
+def silence_hub() -> None:
+    """No telemetry and no progress bars, also where the library is used without the commands."""
+    from huggingface_hub import constants, utils
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    utils.disable_progress_bars()
+
+
+def fetch_vocabulary(encoder: str, folder: Path) -> None:
+    """From a model's folder, or from the hub by its name."""
+    from huggingface_hub import snapshot_download
+
+    silence_hub()
+    source = Path(encoder)
+    try:
+        if not source.is_dir():
+            source = Path(snapshot_download(encoder, allow_patterns=_FILES))
+        if (source / TOKENIZER).is_file():
+            shutil.copyfile(source / TOKENIZER, folder / TOKENIZER)
+        else:
+            # Older checkpoints, such as SciBERT's, hold only a list of pieces.
+            from transformers import AutoTokenizer
+
+            tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+            tokenizer.backend_tokenizer.save(str(folder / TOKENIZER))
+    except (OSError, ValueError) as error:
+        raise LdkpError(
+            f"neural.encoder={encoder} is not a model's folder, and could not be downloaded as a "
+            f"model from the Hugging Face hub: {error}"
+        ) from error

@@ -10,7 +10,7 @@ from torch.nn.functional import pad
 from torch.utils.checkpoint import checkpoint
 
 from ldkp.methods.neural.attention import Layout, attend, padded_length, plan_layout
-from ldkp.methods.neural.dense import computing_dtype, dense
+from ldkp.methods.neural.kernels import computing_dtype, dense
 from ldkp.methods.neural.windows import UNLABELLED, Row
 
 
