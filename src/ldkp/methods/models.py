@@ -1,19 +1,14 @@
 """Model folders: a method's own files, a card, and fingerprints of the papers that it saw."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
 
 from ldkp.errors import LdkpError, check_format
 from ldkp.methods.protocol import Extractor
 from ldkp.methods.table import METHODS, Method, find_method
+from ldkp.settings.root import Settings
 from ldkp.stages import Output, absolute, digest, find_sources, open_output, read_manifest
-
-if TYPE_CHECKING:
-    from ldkp.settings.root import Settings
 
 CARD = "model.json"
 FORMAT = 1

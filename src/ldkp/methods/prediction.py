@@ -17,12 +17,11 @@ from ldkp.methods.models import Model, load_extractor
 from ldkp.methods.protocol import Extractor
 from ldkp.methods.table import find_method
 from ldkp.readers.predictions import PREDICTIONS, write_predictions
-from ldkp.stages import Counts, Output, Stage, digest
+from ldkp.settings.root import Settings
+from ldkp.stages import Counts, Output, Stage, Workspace, digest
 
 if TYPE_CHECKING:
     from ldkp.corpora.corpus import Corpus, Shard
-    from ldkp.settings.root import Settings
-    from ldkp.stages import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -76,7 +76,7 @@ def classical(name: str, title: str, ranking: str, *needs: Need, reference: Any 
 
 _POS: Need = "parts of speech"
 _pke, _textacy = partial(classical, reference="pke"), partial(classical, reference="textacy")
-_LONGFORMER, _RANKER = "ldkp.methods.neural.longformer", "ldkp.methods.ranker.method"
+_LONGFORMER, _RANKER = "ldkp.methods.neural.longformer", "ldkp.methods.ranker.extractor"
 METHODS = {
     method.name: method
     for method in (

@@ -13,7 +13,7 @@ from ldkp.documents import Document, Section
 from ldkp.errors import LdkpError
 from ldkp.methods.analysis.hashes import key_hash
 from ldkp.methods.ranker.extractor import Ranker, best_count
-from ldkp.methods.ranker.phrases import Paper
+from ldkp.methods.ranker.paper import Paper
 from ldkp.text.words import StemmedText, phrase_key
 
 
@@ -125,7 +125,7 @@ def test_the_count_follows_the_probabilities():
 def test_extraction_imports_no_heavy_library(model):
     script = (
         "import sys, pathlib; from ldkp.documents import Document;"
-        "from ldkp.methods.ranker.method import Ranker;"
+        "from ldkp.methods.ranker.extractor import Ranker;"
         "Ranker.load(pathlib.Path(sys.argv[1])).extract(Document('d', 'Graph cuts'), 5);"
         "print({'lightgbm', 'sklearn', 'scipy', 'torch', 'spacy', 'nltk'} & set(sys.modules))"
     )

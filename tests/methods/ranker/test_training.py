@@ -12,7 +12,7 @@ from ldkp.methods.ranker import examples, fusion
 from ldkp.methods.ranker.features.screening import salient_phrases, screening_features
 from ldkp.methods.ranker.groundwork import plan
 from ldkp.methods.ranker.knowledge import Knowledge
-from ldkp.methods.ranker.phrases import Paper
+from ldkp.methods.ranker.paper import Paper
 from ldkp.methods.training import fit
 from ldkp.stages.workspace import Workspace
 from ldkp.text.words import phrase_key

@@ -9,7 +9,7 @@ import orjson
 from ldkp.methods.analysis.frequencies import Frequencies, merge, summed
 from ldkp.methods.ranker.knowledge import TABLES, Knowledge, rough_profile, shares, weighted
 from ldkp.methods.ranker.neighbours import Neighbours, Profile
-from ldkp.methods.ranker.phrases import Paper
+from ldkp.methods.ranker.paper import Paper
 from ldkp.methods.ranker.portions import FOLDS, Portion, Selection
 from ldkp.settings.root import Settings
 from ldkp.stages import Counts, Output, Stage, Workspace

@@ -8,21 +8,27 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ldkp.documents import Document
+from ldkp.methods.models import Model
+from ldkp.methods.neural.spans import Tagging
 from ldkp.methods.ranker.absent import Proposals
 from ldkp.methods.ranker.features.phrases import Features, Phrases
 from ldkp.methods.ranker.features.screening import salient_phrases, screening_features
 from ldkp.methods.ranker.forest import Forest
+from ldkp.methods.ranker.fusion import tagger_features
 from ldkp.methods.ranker.knowledge import Knowledge
-from ldkp.methods.ranker.model import SCREEN, load_arrays
-from ldkp.methods.ranker.phrases import Paper
+from ldkp.methods.ranker.paper import Paper
 from ldkp.methods.ranker.portions import Portion
 from ldkp.methods.ranker.shortlist import Shortlist, as_rows
+from ldkp.methods.ranker.stored import SCREEN, load_arrays
+from ldkp.progress import progress
 from ldkp.stages import Counts, Output
 
 # The screen sees every keyphrase, and about this many of a paper's other candidates.
 _NEGATIVES = 200
 # Below this rank on a shortlist, one in a few of the wrong phrases stands for the rest.
 _CONTENDERS, _ONE_IN = 20, 3
+_JOINED = ("rows", "labels", "weights", "sizes", "identities")
+_PROBABILITIES = "probabilities.npz"
 
 
 def identity(document: Document) -> int:
@@ -75,9 +81,6 @@ def load(parts: Sequence[Output], name: str) -> Examples:
     folders = [part.path(name) for part in parts if part.counts["rows_out"]]
     joined = {field: _join([folder / f"{field}.npy" for folder in folders]) for field in _JOINED}
     return Examples(np.load(folders[0] / "names.npy"), **joined)
-
-
-_JOINED = ("rows", "labels", "weights", "sizes", "identities")
 
 
 def _join(files: list[Path]) -> np.ndarray:
@@ -137,3 +140,31 @@ def write_shortlists(folder: Path, papers: Portion, knowledge: Output, screen: O
     save(folder / "shortlists", listed)
     save(folder / "absent", absent)
     return {"rows_in": len(papers), "rows_out": len(listed), **counts}
+
+
+def write_tags(folder: Path, papers: Portion, tagger: Model, windows: int, device: str) -> Counts:
+    from ldkp.methods.neural.tagger import Tagger
+
+    loaded = Tagger.load(tagger.path, device)
+    tagged = {
+        str(identity(document)): loaded.tag(document, windows).probabilities
+        for document in progress(papers, "tagging", len(papers))
+    }
+    np.savez(folder / _PROBABILITIES, allow_pickle=False, **tagged)
+    return {"rows_in": len(papers)}
+
+
+def write_evidence(
+    folder: Path, papers: Portion, knowledge: Output, screen: Output, tags: Output
+) -> Counts:
+    """The tagger's evidence on papers that it was not trained on, for fitting the fusion."""
+    forest = load_arrays(screen.path(SCREEN), Forest)
+    found = []
+    with np.load(tags.path(_PROBABILITIES)) as tagged:
+        for salient in read(papers, knowledge):
+            paper, phrases = salient.paper, Shortlist.of(salient, forest).phrases
+            tagging = Tagging.of(paper.document, tagged[str(identity(paper.document))])
+            labels = paper.labels(phrases.candidates.hashes)
+            found.append(Examples.of(paper, tagger_features(phrases, tagging), labels))
+    save(folder / "evidence", found)
+    return {"rows_in": len(papers), "rows_out": len(found)}

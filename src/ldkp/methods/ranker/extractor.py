@@ -1,31 +1,32 @@
-"""Keyphrases of one paper, with the probability that its authors would choose each."""
-
-from __future__ import annotations
+"""The ranker as a method: a paper's keyphrases, each with the chance that authors choose it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
 from ldkp.documents import Document, Keyphrase, Prediction
+from ldkp.errors import LdkpError
 from ldkp.methods.analysis.arrays import Floats
 from ldkp.methods.logistic import chance, logits
-from ldkp.methods.ranker import model
+from ldkp.methods.neural.spans import Tagging
+from ldkp.methods.protocol import Extractor, TrainingData
+from ldkp.methods.ranker import stored
 from ldkp.methods.ranker.absent import Proposals
 from ldkp.methods.ranker.features.screening import salient_phrases
 from ldkp.methods.ranker.forest import Forest
 from ldkp.methods.ranker.fusion import scores, tagger_features
 from ldkp.methods.ranker.knowledge import Knowledge
+from ldkp.methods.ranker.paper import Paper
 from ldkp.methods.ranker.perceptron import Perceptron
-from ldkp.methods.ranker.phrases import Paper
 from ldkp.methods.ranker.shortlist import Shortlist, as_rows
 from ldkp.methods.ranker.surface import keyphrases
-
-if TYPE_CHECKING:
-    from ldkp.methods.neural.spans import Tagging
+from ldkp.settings.root import Settings
+from ldkp.stages import Stage, Workspace
 
 # About this share of an author's keyphrases is on no shortlist.
 _UNLISTED = 0.35
@@ -37,26 +38,28 @@ class Ranker:
     screen: Forest
     trees: Forest
     perceptron: Perceptron
-    description: model.Description
+    description: stored.Description
     tag: Callable[[Document], Tagging] | None
     absent: bool
 
     @classmethod
-    def load(cls, folder: Path, device: str = "auto", absent: bool = True) -> Ranker:
+    def load(cls, folder: Path, device: str = "auto", absent: bool = True) -> "Ranker":
         try:
-            description = model.Description.load(folder)
-            knowledge = Knowledge.load(folder / model.KNOWLEDGE)
+            description = stored.Description.load(folder)
+            knowledge = Knowledge.load(folder / stored.KNOWLEDGE)
             screen, trees = (
-                model.load_arrays(folder / name, Forest) for name in (model.SCREEN, model.TREES)
+                stored.load_arrays(folder / name, Forest) for name in (stored.SCREEN, stored.TREES)
             )
-            perceptron = model.load_arrays(folder / model.PERCEPTRON, Perceptron)
-        except model.DAMAGED as error:
-            raise model.damaged(folder, error) from error
+            perceptron = stored.load_arrays(folder / stored.PERCEPTRON, Perceptron)
+        except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
+            raise LdkpError(
+                f"{folder} is not a whole ranker model ({error}). Copy or train it again."
+            ) from error
         tag = None
         if description.tagger_windows:
             from ldkp.methods.neural.tagger import Tagger
 
-            tagger = Tagger.load(folder / model.TAGGER, device)
+            tagger = Tagger.load(folder / stored.TAGGER, device)
             tag = partial(tagger.tag, windows=description.tagger_windows)
         return cls(knowledge, screen, trees, perceptron, description, tag, absent)
 
@@ -95,3 +98,24 @@ def best_count(chances: Floats) -> int:
     hits = np.cumsum(-np.sort(-chances))
     references = hits[-1] / (1 - _UNLISTED)
     return 1 + int(np.argmax(hits / (np.arange(1, len(hits) + 1) + references)))
+
+
+def plan_training(
+    method: str, data: TrainingData, settings: Settings, workspace: Workspace
+) -> Stage:
+    from ldkp.methods.ranker.groundwork import plan
+
+    return plan(data, settings, workspace)
+
+
+def prediction_settings(method: str, settings: Settings) -> Any:
+    return {"absent": settings.ranker.absent}
+
+
+def load(method: str, model: Path | None, settings: Settings) -> Extractor:
+    if model is None:
+        raise LdkpError(
+            "the ranker learns from papers with keyphrases. Run `ldkp train --method ranker "
+            "--train CORPUS --out DIR` and pass `--model DIR`."
+        )
+    return Ranker.load(model, settings.device, settings.ranker.absent)

@@ -12,7 +12,7 @@ from ldkp.methods import logistic
 from ldkp.methods.analysis.arrays import Ints
 from ldkp.methods.models import Model
 from ldkp.methods.protocol import Monitor
-from ldkp.methods.ranker import absent, examples, fusion, model
+from ldkp.methods.ranker import absent, examples, fusion, stored
 from ldkp.methods.ranker.examples import Examples
 from ldkp.methods.ranker.features.phrases import Features
 from ldkp.methods.ranker.perceptron import fit_perceptron
@@ -47,7 +47,7 @@ def write_screen(folder: Path, parts: Sequence[Output], seed: int) -> Counts:
     from ldkp.methods.ranker.boosting import Boosting
 
     found = examples.load(parts, "screening")
-    model.save_arrays(folder / model.SCREEN, Boosting(seed, 1).screen(found))
+    stored.save_arrays(folder / stored.SCREEN, Boosting(seed, 1).screen(found))
     return {"rows_in": len(found.labels)}
 
 
@@ -80,14 +80,14 @@ def write_model(
     weights = _fuse(scored, _filled(groundwork.evidence)) if tagger else _calibrate(scored)
     proposals = examples.load([*train, *validation], "absent")
     absent_weights = logistic.fit(absent.PRIOR, proposals.columns(), proposals.labels)
-    model.Description(listed.names.tolist(), weights, absent_weights, windows).save(folder)
-    model.save_arrays(folder / model.TREES, forest)
-    model.save_arrays(folder / model.PERCEPTRON, perceptron)
-    shutil.copy(groundwork.screen.path(model.SCREEN), folder)
+    stored.Description(listed.names.tolist(), weights, absent_weights, windows).save(folder)
+    stored.save_arrays(folder / stored.TREES, forest)
+    stored.save_arrays(folder / stored.PERCEPTRON, perceptron)
+    shutil.copy(groundwork.screen.path(stored.SCREEN), folder)
     hidden = shutil.ignore_patterns(".*")
-    shutil.copytree(groundwork.knowledge.path(), folder / model.KNOWLEDGE, ignore=hidden)
+    shutil.copytree(groundwork.knowledge.path(), folder / stored.KNOWLEDGE, ignore=hidden)
     if tagger:
-        shutil.copytree(tagger.path, folder / model.TAGGER, ignore=hidden)
+        shutil.copytree(tagger.path, folder / stored.TAGGER, ignore=hidden)
     return {
         **groundwork.counts,
         **groundwork.knowledge.counts,

@@ -2,15 +2,16 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from ldkp.corpora.fingerprints import Fingerprints
 from ldkp.corpora.overlap import Known, fingerprints, leave_out, overlap
 from ldkp.errors import LdkpError
-from ldkp.methods.models import Model, tagger_of
+from ldkp.methods.analysis.arrays import Ints
+from ldkp.methods.models import TRAINED, Model, tagger_of
 from ldkp.methods.protocol import TrainingData
-from ldkp.methods.ranker import evidence, examples, fitting
+from ldkp.methods.ranker import examples, fitting
 from ldkp.methods.ranker.counting import gather
 from ldkp.methods.ranker.portions import Portion, Selection, portions, select
 from ldkp.methods.table import METHODS
@@ -21,40 +22,14 @@ log = logging.getLogger(__name__)
 
 # Papers with their fold. Validation papers have none.
 Parts = Sequence[tuple[int | None, Portion]]
+# For each fold, the knowledge and the screen that come from the other folds.
+FromOthers = Mapping[int | None, Mapping[str, Output]]
 
 _SCREEN_PAPERS, _VALIDATION_PAPERS = 750, 2000
 # Abstracts add to the counts, but are examples only where full texts are fewer than this.
 _ENOUGH_FULL_TEXTS = 100
 # A paper's rows, and LightGBM's copies of them.
 _BYTES_A_PAPER = 150_000
-
-
-@dataclass(frozen=True)
-class _Groundwork:
-    """For each fold, the knowledge and the screen that come from the other folds."""
-
-    knowledge: Mapping[int | None, Output]
-    screens: Mapping[int | None, Output]
-    settings: Settings
-    workspace: Workspace
-
-    def shortlists(self, parts: Parts) -> list[Output]:
-        write = examples.write_shortlists
-        stages = [Stage("ranker-shortlists", 1, write, self._inputs(*part)) for part in parts]
-        return self.workspace.run_shards(stages)
-
-    def tagger_evidence(self, parts: Parts, tagger: Model) -> list[Output]:
-        windows, device = self.settings.ranker.windows, self.settings.device
-        stages = []
-        for fold, papers in parts:
-            # The encoder stays in this process, since one copy of it fills the GPU or every core.
-            tags = self.workspace.run(evidence.tagging_stage(papers, tagger, windows, device))
-            inputs = {**self._inputs(fold, papers), "tags": tags}
-            stages.append(Stage("ranker-evidence", 1, evidence.write_evidence, inputs))
-        return self.workspace.run_shards(stages)
-
-    def _inputs(self, fold: int | None, papers: Portion) -> dict[str, object]:
-        return {"papers": papers, "knowledge": self.knowledge[fold], "screen": self.screens[fold]}
 
 
 def plan(data: TrainingData, settings: Settings, workspace: Workspace) -> Stage:
@@ -68,7 +43,7 @@ def plan(data: TrainingData, settings: Settings, workspace: Workspace) -> Stage:
     knowledge = gather(train, settings, workspace)
     screening = train.by_fold(np.arange(min(fitted, _SCREEN_PAPERS)))
     screens = _screens(screening, knowledge, settings, workspace)
-    ground = _Groundwork(knowledge, screens, settings, workspace)
+    known = {fold: {"knowledge": knowledge[fold], "screen": screens[fold]} for fold in knowledge}
     held = _held_out(data, settings.seed, workspace)
     fused = _fusion_papers(train, fitted, held, tagger, own.fusion_papers) if tagger else []
     parts = train.by_fold(np.arange(fitted))
@@ -76,10 +51,10 @@ def plan(data: TrainingData, settings: Settings, workspace: Workspace) -> Stage:
     groundwork = fitting.Groundwork(
         knowledge[None],
         screens[None],
-        ground.shortlists(parts),
+        _shortlists(parts, known, workspace),
         [fold for fold, _ in parts],
-        ground.shortlists(validation),
-        ground.tagger_evidence(fused, tagger) if tagger else [],
+        _shortlists(validation, known, workspace),
+        _evidence(fused, known, tagger, settings, workspace) if tagger else [],
         dict(train.counts),
     )
     inputs = {
@@ -108,6 +83,25 @@ def _screens(
     return dict(zip(knowledge, workspace.run_shards(stages), strict=True))
 
 
+def _shortlists(parts: Parts, known: FromOthers, workspace: Workspace) -> list[Output]:
+    write = examples.write_shortlists
+    inputs = [{"papers": papers, **known[fold]} for fold, papers in parts]
+    return workspace.run_shards([Stage("ranker-shortlists", 1, write, one) for one in inputs])
+
+
+def _evidence(
+    parts: Parts, known: FromOthers, tagger: Model, settings: Settings, workspace: Workspace
+) -> list[Output]:
+    stages, options = [], {"device": settings.device}
+    for fold, papers in parts:
+        tagging = {"papers": papers, "tagger": tagger, "windows": settings.ranker.windows}
+        # The encoder stays in this process, since one copy of it fills the GPU or every core.
+        tags = workspace.run(Stage("ranker-tag", 1, examples.write_tags, tagging, options))
+        inputs = {"papers": papers, **known[fold], "tags": tags}
+        stages.append(Stage("ranker-evidence", 1, examples.write_evidence, inputs))
+    return workspace.run_shards(stages)
+
+
 def _held_out(data: TrainingData, seed: int, workspace: Workspace) -> Selection | None:
     """The validation papers, less any that are trained on: their keyphrases are in the counts."""
     if not data.validation:
@@ -126,7 +120,14 @@ def _fusion_papers(
     """Papers that the tagger was not trained on, those of the validation set first."""
     parts: list[tuple[int | None, Portion]] = []
     if held:
-        places = evidence.unseen(held, _VALIDATION_PAPERS, tagger)[:most]
+        places = _unseen(held, _VALIDATION_PAPERS, tagger)[:most]
         parts += [(None, papers) for papers in portions(held.corpus, held.order[places])]
         most -= len(places)
-    return [*parts, *(train.by_fold(evidence.unseen(train, fitted, tagger)[:most]) if most else [])]
+    return [*parts, *(train.by_fold(_unseen(train, fitted, tagger)[:most]) if most else [])]
+
+
+def _unseen(papers: Selection, among: int, tagger: Model) -> Ints:
+    """The places of those of a selection's first papers that the tagger was not trained on."""
+    trained = Fingerprints.load(tagger.output.path(TRAINED))
+    new = [not trained.holds(document) for portion in papers.first(among) for document in portion]
+    return np.sort(np.argsort(papers.order[:among])[np.array(new, bool)])

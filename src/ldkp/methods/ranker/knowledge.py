@@ -9,7 +9,7 @@ import numpy as np
 from ldkp.methods.analysis.frequencies import Frequencies, summed
 from ldkp.methods.analysis.hashes import Hashes, key_hash, key_hashes
 from ldkp.methods.ranker.neighbours import Neighbours, Profile
-from ldkp.methods.ranker.phrases import LONGEST, Paper
+from ldkp.methods.ranker.paper import LONGEST, Paper
 
 TABLES = ("usage", "choices", "grammar")
 _PROFILE_TERMS, _ROUGH_PROFILE_TERMS = 150, 400

@@ -9,7 +9,7 @@ from ldkp.methods.analysis.arrays import Floats, Ints, Mask
 from ldkp.methods.analysis.candidates import Candidates, Spans, span_hashes
 from ldkp.methods.analysis.hashes import Hashes
 from ldkp.methods.ranker.knowledge import Knowledge
-from ldkp.methods.ranker.phrases import Paper
+from ldkp.methods.ranker.paper import Paper
 
 Features = dict[str, np.ndarray]
 

@@ -10,7 +10,7 @@ from ldkp.methods.analysis.arrays import Floats, Ints
 from ldkp.methods.analysis.hashes import key_hash
 from ldkp.methods.ranker.features.phrases import Features, Phrases, grouped, rate
 from ldkp.methods.ranker.knowledge import Knowledge, pieces
-from ldkp.methods.ranker.phrases import Paper
+from ldkp.methods.ranker.paper import Paper
 from ldkp.text.words import phrase_key
 
 _ROLES = ("closing", "opening", "determined", "verbal", "transitive")

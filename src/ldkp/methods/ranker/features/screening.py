@@ -5,7 +5,7 @@ import numpy as np
 from ldkp.methods.analysis import tokens
 from ldkp.methods.ranker.features.phrases import Features, Phrases, grouped, rate
 from ldkp.methods.ranker.knowledge import Knowledge
-from ldkp.methods.ranker.phrases import Paper
+from ldkp.methods.ranker.paper import Paper
 
 
 def salient_phrases(paper: Paper, knowledge: Knowledge) -> Phrases:

@@ -1,14 +1,13 @@
 """A trained ranker's files."""
 
 import json
-import zipfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
-from ldkp.errors import LdkpError, check_format
+from ldkp.errors import check_format
 from ldkp.methods.logistic import Weights
 from ldkp.methods.ranker.forest import Forest
 from ldkp.methods.ranker.perceptron import Perceptron
@@ -20,7 +19,6 @@ FORMAT = 1
 DESCRIPTION = "ranker.json"
 KNOWLEDGE, TAGGER = "knowledge", "tagger"
 SCREEN, TREES, PERCEPTRON = "screen.npz", "trees.npz", "network.npz"
-DAMAGED = (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile)
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,3 @@ def save_arrays(path: Path, scorer: Forest | Perceptron) -> None:
 def load_arrays(path: Path, kind: type[Scorer]) -> Scorer:
     with path.open("rb") as file, np.load(file) as arrays:
         return kind(**arrays)
-
-
-def damaged(folder: Path, error: Exception) -> LdkpError:
-    return LdkpError(f"{folder} is not a whole ranker model ({error}). Copy or train it again.")
