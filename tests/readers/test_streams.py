@@ -11,7 +11,7 @@ import zstandard
 
 from ldkp.errors import LdkpError
 from ldkp.readers import limits
-from ldkp.readers.streams import open_bytes, open_members
+from ldkp.readers.streams import open_members, read_lines
 from ldkp.stages.sources import find_sources
 
 LINES = random.Random(0).randbytes(150_000).hex("\n", 40).encode() + b"\n"
@@ -37,15 +37,14 @@ compressions = pytest.mark.parametrize("compress", COMPRESSORS.values(), ids=COM
 
 @compressions
 def test_compression_is_told_by_content(source, compress):
-    with open_bytes(source("renamed", compress(LINES))) as stream:
-        assert b"".join(stream) == LINES
+    assert list(read_lines(source("renamed", compress(LINES)))) == LINES.splitlines()
 
 
 @compressions
 def test_a_truncated_file_is_an_error(source, compress):
     cut = source("cut", compress(LINES)[:-2000])
-    with pytest.raises(LdkpError, match="cut: truncated"), open_bytes(cut) as stream:
-        stream.read()
+    with pytest.raises(LdkpError, match="cut: truncated"):
+        list(read_lines(cut))
 
 
 @compressions
@@ -58,27 +57,26 @@ def test_a_bomb_is_refused_before_its_first_line(source, compress, monkeypatch):
 def test_a_bomb_behind_ordinary_lines_is_refused(source, monkeypatch):
     monkeypatch.setattr(limits, "EXPANDED_BYTES", 1 << 20)
     late = source("late.gz", gzip.compress(LINES) + gzip.compress(b"\n" * (1 << 20)) * 60)
-    with pytest.raises(LdkpError, match="expands past"), open_bytes(late) as stream:
-        stream.read()
+    with pytest.raises(LdkpError, match="expands past"):
+        for _, stream in open_members(late):
+            stream.read()
 
 
 def test_a_large_file_may_expand_in_proportion(source, monkeypatch):
     monkeypatch.setattr(limits, "EXPANDED_BYTES", 1000)
-    with open_bytes(source("shard.gz", gzip.compress(LINES))) as stream:
-        assert stream.read() == LINES
+    assert list(read_lines(source("shard.gz", gzip.compress(LINES)))) == LINES.splitlines()
 
 
 def test_a_line_past_the_limit_is_refused(source, monkeypatch):
     monkeypatch.setattr(limits, "LINE_BYTES", 500_000)
     long = source("long", LINES + b"x" * 1_000_000)
-    with pytest.raises(LdkpError, match="line is longer"), open_bytes(long) as stream:
-        stream.read()
+    with pytest.raises(LdkpError, match="line is longer"):
+        list(read_lines(long))
 
 
 def test_members_of_an_archive_follow_on_new_lines(source):
     archive = zipped(("p/1.txt", "b"), ("p/0.txt", "a"), ("__MACOSX/p/._0.txt", "junk"))
-    with open_bytes(source("parts.zip", archive)) as stream:
-        assert stream.read() == b"a\nb"
+    assert list(read_lines(source("parts.zip", archive))) == [b"a", b"b"]
 
 
 def test_a_workbook_is_named_as_such(source):
@@ -89,5 +87,4 @@ def test_a_workbook_is_named_as_such(source):
 
 def test_a_url_is_read_through_fsspec():
     fsspec.filesystem("memory").pipe("/streams/rows.gz", gzip.compress(LINES))
-    with open_bytes(find_sources(["memory://streams/rows.gz"])[0]) as stream:
-        assert stream.read() == LINES
+    assert list(read_lines(find_sources(["memory://streams/rows.gz"])[0])) == LINES.splitlines()

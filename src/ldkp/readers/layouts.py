@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from ldkp.errors import LdkpError, check_format
 from ldkp.readers.json_rows import parse_json
-from ldkp.readers.streams import open_bytes
+from ldkp.readers.streams import open_members, read_lines
 from ldkp.stages import Source
 
 File = TypeVar("File")
@@ -82,8 +82,8 @@ def _card_configs(card: Source | None) -> dict[str, Any]:
     """The configurations that a data card gives the `datasets` library."""
     if card is None:
         return {}
-    with open_bytes(card) as stream:
-        front = re.match(rb"---\r?\n(.*?)\n---", stream.read(1 << 20), re.S)
+    start = next((stream.read(1 << 20) for _, stream in open_members(card)), b"")
+    front = re.match(rb"---\r?\n(.*?)\n---", start, re.S)
     if not front or b"configs:" not in front[1]:
         return {}
     import yaml
@@ -113,9 +113,8 @@ def _config_files(
 
 
 def _check_version(statistics: Source) -> None:
-    with open_bytes(statistics) as stream:
-        try:
-            version = parse_json(stream.read())["format"]
-        except (ValueError, KeyError, TypeError):
-            raise LdkpError(f"{statistics.location}: damaged. Build the corpus again.") from None
+    try:
+        version = parse_json(b"\n".join(read_lines(statistics)))["format"]
+    except (ValueError, KeyError, TypeError):
+        raise LdkpError(f"{statistics.location}: damaged. Build the corpus again.") from None
     check_format(version, BUILT_FORMAT, statistics.location)

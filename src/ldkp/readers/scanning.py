@@ -6,25 +6,20 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import compress, islice
 from json import JSONDecodeError
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ldkp.errors import LdkpError
-from ldkp.readers import limits
 from ldkp.readers.json_rows import parse_json
 from ldkp.readers.row import OnBadRow, Row
 from ldkp.readers.rows import read_rows
-from ldkp.readers.streams import open_bytes, open_members, too_long
+from ldkp.readers.streams import Line, line_batches, open_members, read_lines
 from ldkp.stages import Source
 
 T = TypeVar("T")
-# Small enough to stay in the processor's cache between decompressing and searching.
-_CHUNK = 1 << 18
 _FIRST_LINES = 100
-# A line's buffer, and its start and end in that.
-_Line = tuple[bytes, int, int]
 
 
 class IdSet:
@@ -56,13 +51,13 @@ class IdSet:
 
 def is_json_lines(source: Source) -> bool:
     """Whether one of a file's first lines is a whole JSON object in UTF-8."""
-    with open_bytes(source) as stream:
-        for number in range(_FIRST_LINES):
-            line = stream.readline().removeprefix(codecs.BOM_UTF8).rstrip()
-            if (not number and line.startswith((b"[", b"PAR1"))) or b"}\r{" in line:
-                break
-            if line.startswith(b'{"') or (line.startswith(b"{ ") and line.endswith(b"}")):
-                return line.endswith(b"}") or not stream.readline().lstrip().startswith(b'"')
+    lines = read_lines(source)
+    for number, written in enumerate(islice(lines, _FIRST_LINES)):
+        line = written.removeprefix(codecs.BOM_UTF8).rstrip()
+        if (not number and line.startswith((b"[", b"PAR1"))) or b"}\r{" in line:
+            break
+        if line.startswith(b'{"') or (line.startswith(b"{ ") and line.endswith(b"}")):
+            return line.endswith(b"}") or not next(lines, b"").lstrip().startswith(b'"')
     return False
 
 
@@ -85,8 +80,8 @@ class Scan:
         """
         for name, stream in open_members(self.source):
             self.file, before = name, 0
-            for lines, ended in _batches(name, stream):
-                numbered: Iterable[tuple[int, _Line]] = enumerate(lines, before + 1)
+            for lines, ended in line_batches(name, stream):
+                numbered: Iterable[tuple[int, Line]] = enumerate(lines, before + 1)
                 if wanted is not None and leading_ids:
                     needed = _needed(lines, wanted, leading_ids)
                     self.read += len(lines) - sum(needed)
@@ -95,7 +90,7 @@ class Scan:
                 yield from self._decoded(numbered, decode, ended)
 
     def _decoded(
-        self, lines: Iterable[tuple[int, _Line]], decode: Callable[[bytes], T], ended: bool
+        self, lines: Iterable[tuple[int, Line]], decode: Callable[[bytes], T], ended: bool
     ) -> Iterator[T]:
         for number, (buffer, start, end) in lines:
             line = buffer[start:end].removeprefix(codecs.BOM_UTF8)
@@ -167,31 +162,11 @@ def _is_json(line: bytes) -> bool:
     return True
 
 
-def _batches(name: str, stream: IO[bytes]) -> Iterator[tuple[list[_Line], bool]]:
-    """Lines without copying them, and whether the last had a line end."""
-    pending: list[bytes] = []
-    while chunk := stream.read(_CHUNK):
-        lines, start = [], 0
-        while (end := chunk.find(b"\n", start)) >= 0:
-            lines.append((chunk, start, end))
-            start = end + 1
-        if lines:
-            first = b"".join([*pending, chunk[: lines[0][2]]])
-            lines[0], pending = (first, 0, len(first)), []
-            yield lines, True
-        pending.append(chunk[start:])
-        if sum(map(len, pending)) > limits.LINE_BYTES:
-            raise too_long(name)
-    if last := b"".join(pending):
-        yield [(last, 0, len(last))], False
-
-
-def _needed(lines: list[_Line], wanted: IdSet, leading_ids: re.Pattern[bytes]) -> list[bool]:
+def _needed(lines: list[Line], wanted: IdSet, leading_ids: re.Pattern[bytes]) -> list[bool]:
     needed, owners, ids = [], [], []
     for number, (buffer, start, end) in enumerate(lines):
-        found = buffer.endswith((b"}", b"}\r"), start, end) and leading_ids.match(
-            buffer, start, end
-        )
+        is_closed = buffer.endswith((b"}", b"}\r"), start, end)
+        found = is_closed and leading_ids.match(buffer, start, end)
         needed.append(not found)
         for id in filter(None, found.groups() if found else ()):
             owners.append(number)

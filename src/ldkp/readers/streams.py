@@ -6,16 +6,20 @@ import re
 import zipfile
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+import fsspec
 from isal import igzip, isal_zlib
 
 from ldkp.errors import LdkpError
 from ldkp.readers import limits
 from ldkp.stages import Source, is_url
 
+# A line's buffer, and its start and end in that.
+Line = tuple[bytes, int, int]
+# Small enough to stay in the processor's cache between decompressing and searching.
 _BUFFER = 1 << 18
 _PROBE = 1 << 15
 _DAMAGE: tuple[Any, ...] = (
@@ -30,12 +34,33 @@ _HIDDEN = re.compile(r"(^|/)(\.|__MACOSX/)")
 _COMPRESSED = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd|zip)$", re.IGNORECASE)
 
 
-def open_bytes(source: Source) -> io.BufferedReader:
-    """A file's lines, decompressed. The members of a zip archive follow one another.
+def read_lines(source: Source) -> Iterator[bytes]:
+    """A file's lines without their line feeds. The members of a zip archive follow one another.
 
-    Reading raises `LdkpError` if the file is truncated or damaged, or passes a limit.
+    Raises `LdkpError` if the file is truncated or damaged, or passes a limit.
     """
-    return io.BufferedReader(_Lines(source), _BUFFER)
+    for name, stream in open_members(source):
+        for lines, _ in line_batches(name, stream):
+            yield from (buffer[start:end] for buffer, start, end in lines)
+
+
+def line_batches(name: str, stream: IO[bytes]) -> Iterator[tuple[list[Line], bool]]:
+    """Lines without copying them, and whether the last had a line end."""
+    pending: list[bytes] = []
+    while chunk := stream.read(_BUFFER):
+        lines, start = [], 0
+        while (end := chunk.find(b"\n", start)) >= 0:
+            lines.append((chunk, start, end))
+            start = end + 1
+        if lines:
+            first = b"".join([*pending, chunk[: lines[0][2]]])
+            lines[0], pending = (first, 0, len(first)), []
+            yield lines, True
+        pending.append(chunk[start:])
+        if sum(map(len, pending)) > limits.LINE_BYTES:
+            raise too_long(name)
+    if last := b"".join(pending):
+        yield [(last, 0, len(last))], False
 
 
 def open_members(source: Source) -> Generator[tuple[str, io.BufferedReader]]:
@@ -67,16 +92,11 @@ def open_members(source: Source) -> Generator[tuple[str, io.BufferedReader]]:
                     yield name, _guard(name, stream, source)
 
 
-@contextmanager
-def open_stored(source: Source) -> Iterator[IO[bytes]]:
+def open_stored(source: Source) -> AbstractContextManager[IO[bytes]]:
     """A file as it is stored, and seekable."""
-    with ExitStack() as stack:
-        if is_url(source.location):
-            import fsspec
-
-            yield stack.enter_context(fsspec.open(source.location, "rb"))
-        else:
-            yield stack.enter_context(Path(source.location).open("rb"))
+    if is_url(source.location):
+        return fsspec.open(source.location, "rb")
+    return Path(source.location).open("rb")
 
 
 def plain_name(name: str) -> Path:
@@ -171,39 +191,3 @@ class _Guarded(io.RawIOBase):
         self._expanded += size
         check_expansion(self._source, self._expanded)
         return size
-
-
-class _Lines(io.RawIOBase):
-    """The members of a file as one stream, in which no line passes the limit."""
-
-    def __init__(self, source: Source) -> None:
-        self._chunks = self._read(source)
-        self._chunk = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        chunk = self._chunk or memoryview(next(self._chunks, b""))
-        size = min(len(buffer), len(chunk))
-        buffer[:size], self._chunk = chunk[:size], chunk[size:]
-        return size
-
-    def close(self) -> None:
-        self._chunks.close()
-        super().close()
-
-    @staticmethod
-    def _read(source: Source) -> Generator[bytes]:
-        length = 0
-        with closing(open_members(source)) as members:
-            for name, stream in members:
-                if length:
-                    length = 0
-                    yield b"\n"
-                while chunk := stream.read(_BUFFER):
-                    end = chunk.rfind(b"\n")
-                    length = length + len(chunk) if end < 0 else len(chunk) - end - 1
-                    if length > limits.LINE_BYTES:
-                        raise too_long(name)
-                    yield chunk
