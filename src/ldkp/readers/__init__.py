@@ -1,1 +1,1 @@
-"""Files to documents, keyphrase records and predictions: one module a format."""
+"""Files to documents, keyphrase records and predictions."""

@@ -103,26 +103,12 @@ def _papers(
 
         yield pdf_document(id, name, read_whole(name, stream, limits.PDF_BYTES), counts)
     elif format == "xml":
-        yield from _xml_documents(id, name, read_whole(name, stream, limits.XML_BYTES))
+        from ldkp.readers.xml_papers import xml_documents
+
+        yield from xml_documents(id, name, read_whole(name, stream, limits.XML_BYTES))
     elif format == "markdown":
         from ldkp.readers.markdown import markdown_document
 
         yield markdown_document(id, name, Text(name, stream, encoding).whole(), counts)
     else:
         yield Document(id, sections=(Section("", Text(name, stream, encoding).whole().strip()),))
-
-
-def _xml_documents(id: str, name: str, content: bytes) -> Iterator[Document]:
-    from ldkp.readers.jats import jats_documents
-    from ldkp.readers.tei import tei_document
-    from ldkp.readers.xml_tree import parse_xml
-
-    root = parse_xml(name, content)
-    if root.tag == "TEI":
-        yield tei_document(id, root)
-    elif root.find(".//article-meta") is not None or (
-        root.tag == "article" and root.find("body") is not None
-    ):
-        yield from jats_documents(id, root)
-    else:
-        raise LdkpError(f"{name}: XML with the root <{root.tag}>, which is neither JATS nor TEI")

@@ -1,13 +1,14 @@
-"""JATS XML, the format of PubMed Central and of most publishers."""
+"""Papers in XML: JATS, from PubMed Central and most publishers, and TEI, as GROBID writes it."""
 
 from collections.abc import Iterator
 from itertools import chain
 from xml.etree.ElementTree import Element
 
 from ldkp.documents import PART_SEPARATOR, Document
+from ldkp.errors import LdkpError
 from ldkp.readers.keyphrase_cells import split_keyphrases
 from ldkp.readers.outline import ABSTRACT, sections_of
-from ldkp.readers.xml_tree import Vocabulary
+from ldkp.readers.xml_tree import Vocabulary, parse_xml
 
 _JATS = Vocabulary(
     headings=frozenset({"title"}),
@@ -17,17 +18,44 @@ _JATS = Vocabulary(
         | {"ref-list", "fn", "permissions", "supplementary-material", "kwd-group", "alt-text"}
     ),
 )
+_TEI = Vocabulary(
+    headings=frozenset({"head"}),
+    blocks=frozenset({"div", "p", "figDesc", "item", "note"}),
+    skipped=frozenset({"formula", "table", "label", "listBibl", "lb"}),
+)
 
 
-def jats_documents(id: str, root: Element) -> Iterator[Document]:
-    """A file's article, or each article of a set under its own id."""
+def xml_documents(id: str, name: str, content: bytes) -> Iterator[Document]:
+    """A file's paper, or each article of a set under its own id."""
+    root = parse_xml(name, content)
+    if root.tag == "TEI":
+        yield _tei_document(id, root)
+        return
+    has_body = root.tag == "article" and root.find("body") is not None
+    if not has_body and root.find(".//article-meta") is None:
+        raise LdkpError(f"{name}: XML with the root <{root.tag}>, which is neither JATS nor TEI")
     articles = [root] if root.tag == "article" else root.findall(".//article")
     for number, article in enumerate(articles, 1):
         own = article.findtext("front/article-meta/article-id", "").strip() or f"{id}-{number}"
-        yield _document(id if len(articles) == 1 else own, article)
+        yield _jats_document(id if len(articles) == 1 else own, article)
 
 
-def _document(id: str, article: Element) -> Document:
+def _tei_document(id: str, root: Element) -> Document:
+    for sentence in root.iter("s"):
+        sentence.tail = f" {sentence.tail or ''}"
+    parts = [root.find("text/body"), *root.iterfind("text/back/div[@type='annex']")]
+    keywords = root.find("teiHeader/profileDesc/textClass/keywords")
+    terms = [] if keywords is None else [_TEI.text(term) for term in keywords.iter("term")]
+    return Document(
+        id,
+        _TEI.text(root.find("teiHeader/fileDesc/titleStmt/title")),
+        _TEI.text(root.find("teiHeader/profileDesc/abstract")),
+        tuple(sections_of(chain.from_iterable(map(_TEI.read, parts)))),
+        tuple(split_keyphrases(terms or _TEI.text(keywords))),
+    )
+
+
+def _jats_document(id: str, article: Element) -> Document:
     for reference in article.iter("xref"):
         # A raised number would be read as the end of the word before it.
         reference.text = f" {reference.text or ''}"
