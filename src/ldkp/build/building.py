@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ldkp.build import splits
 from ldkp.build.card import write_corpus
 from ldkp.build.inputs import check_inputs
-from ldkp.build.links import Part, read_links, write_links
+from ldkp.build.links import Part, read_links, write_index
 from ldkp.build.mapping import map_corpus
 from ldkp.build.matches import MATCHES, citations_file, matched_file
 from ldkp.build.review import REVIEW
@@ -53,7 +51,7 @@ def tag_corpus(mapped: Output, settings: Settings, workspace: Workspace) -> Outp
         "recipe": recipe | {"tags": settings.corpus.tags},
         "funnel": _carried(mapped.counts, shards),
     }
-    return workspace.run(Stage("tag", 1, _write_index, index))
+    return workspace.run(Stage("tag", 1, write_index, index))
 
 
 def split_corpus(tagged: Output, settings: Settings, workspace: Workspace) -> Output:
@@ -68,13 +66,12 @@ def split_corpus(tagged: Output, settings: Settings, workspace: Workspace) -> Ou
     placed = workspace.run(Stage("places", 1, splits.write_places, inputs))
 
     ends = np.cumsum([int(shard.counts["rows_out"]) for shard in shards])
-    stages: list[Stage] = []
-    for shard, places in zip(
-        shards, np.split(np.load(placed.path(splits.PLACES)), ends), strict=False
-    ):
+    by_shard = np.split(np.load(placed.path(splits.PLACES)), ends)
+    stages = []
+    for number, (shard, places) in enumerate(zip(shards, by_shard, strict=False)):
         digits = "".join(str(place) if place >= 0 else "-" for place in places.tolist())
         inputs = {"shard": shard, "places": digits}
-        stages.append(Stage("packing", 1, splits.write_packed, inputs, label=str(len(stages))))
+        stages.append(Stage("packing", 1, splits.write_packed, inputs, label=str(number)))
     corpus = {
         "shards": shards,
         "packed": workspace.run_shards(stages),
@@ -95,16 +92,10 @@ def _excluded(
         for corpus in settings.corpus.exclude
     ]
     others = [fingerprints(corpus, workspace) for corpus in corpora]
-    stages = [
-        Stage(
-            "excluding",
-            1,
-            splits.write_excluded,
-            {"shard": shard, "others": others},
-            label=str(number),
-        )
-        for number, shard in enumerate(shards if others else ())
-    ]
+    stages = []
+    for number, shard in enumerate(shards if others else ()):
+        inputs = {"shard": shard, "others": others}
+        stages.append(Stage("excluding", 1, splits.write_excluded, inputs, label=str(number)))
     return workspace.run_shards(stages), [corpus.name for corpus in corpora]
 
 
@@ -125,10 +116,3 @@ def _too_few(funnel: Counts, review: Part) -> LdkpError:
         f"{funnel['rows_out']} of {funnel['rows_in']:,} records found their paper, and the three "
         f"splits need one each. Dropped: {', '.join(dropped) or 'none'}.{doubts}"
     )
-
-
-def _write_index(
-    folder: Path, links: dict[str, list[str]], recipe: dict[str, Any], funnel: Counts
-) -> Counts:
-    write_links(folder, links, recipe)
-    return funnel

@@ -14,10 +14,10 @@ import pyarrow as pa
 from ldkp.build.links import Part
 from ldkp.build.splits import FILES, LARGE, MEDIUM, PLACES, SMALL, TEST, VALIDATION, read_summaries
 from ldkp.build.tagged import MEASURES
+from ldkp.readers.layouts import BUILT_FORMAT
 from ldkp.stages import Counts, Output
 from ldkp.text.markup import markdown, markdown_table, terminal
 
-FORMAT = 1
 _SIZES = {"small": [SMALL], "medium": [SMALL, MEDIUM], "large": [SMALL, MEDIUM, LARGE]}
 _SPLITS = {f"train_{size}": places for size, places in _SIZES.items()} | {
     "validation": [VALIDATION],
@@ -78,7 +78,7 @@ def write_corpus(
     statistics = {name: _statistics(split) for name, split in splits.items()}
     fields = {name: _fields(split) for name, split in splits.items()}
     report = {
-        "format": FORMAT,
+        "format": BUILT_FORMAT,
         "settings": recipe,
         "funnel": funnel,
         "splits": statistics,
@@ -103,15 +103,12 @@ def _link(source: Path, target: Path) -> None:
 
 def _statistics(papers: pa.Table) -> dict[str, float]:
     totals = {name: int(papers[name].to_numpy().sum(dtype=np.int64)) for name in MEASURES}
-    present, front = (
-        totals[name] / totals["keyphrases"] for name in ("present", "present_in_front")
-    )
+    present = totals["present"] / totals["keyphrases"]
+    front = totals["present_in_front"] / totals["keyphrases"]
+    means = {f"mean_{m}": totals[m] / len(papers) for m in ("sentences", "words", "keyphrases")}
     return {
         "documents": len(papers),
-        **{
-            f"mean_{name}": totals[name] / len(papers)
-            for name in ("sentences", "words", "keyphrases")
-        },
+        **means,
         "present": present,
         "absent": 1 - present,
         "present_in_title_and_abstract": front,
@@ -147,11 +144,8 @@ def _header(used: set[int]) -> str:
     """The YAML from which `datasets` learns the sizes and their files."""
     lines = ["---", "configs:"]
     for size, train in _SIZES.items():
-        lines += [
-            f"- config_name: {size}",
-            *["  default: true"] * (size == "large"),
-            "  data_files:",
-        ]
+        default = ["  default: true"] if size == "large" else []
+        lines += [f"- config_name: {size}", *default, "  data_files:"]
         for split, places in (("train", train), ("validation", [VALIDATION]), ("test", [TEST])):
             lines += [f"  - split: {split}", "    path:"]
             lines += [f"    - data/{FILES[place]}-*.parquet" for place in places if place in used]
@@ -184,19 +178,11 @@ def _card(
         for name, value in recipe.items()
         if value is not None
     ]
-    return (
-        files(__package__)
-        .joinpath("card.txt")
-        .read_text(encoding="utf-8")
-        .format(
-            funnel=markdown_table(["Step", "Records"], steps),
-            rules=counted("Rule", "rule/"),
-            cleaning=counted(
-                "What", "papers/", "lines_", "keyword_lines", "keyphrases_", "decisions"
-            ),
-            statistics=markdown_table(
-                ["", *(name.replace("_", ", ") for name in statistics)], figures
-            ),
-            settings=markdown_table(["Setting", "Value"], settings, left=2),
-        )
+    template = files(__package__).joinpath("card.txt").read_text(encoding="utf-8")
+    return template.format(
+        funnel=markdown_table(["Step", "Records"], steps),
+        rules=counted("Rule", "rule/"),
+        cleaning=counted("What", "papers/", "lines_", "keyword_lines", "keyphrases_", "decisions"),
+        statistics=markdown_table(["", *(name.replace("_", ", ") for name in statistics)], figures),
+        settings=markdown_table(["Setting", "Value"], settings, left=2),
     )

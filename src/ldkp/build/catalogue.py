@@ -3,25 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ldkp.build.matching.resolution import VERDICTS, find_pairs, judge_pairs
+from ldkp.build.matching.resolution import VERDICTS, judge_pairs
 from ldkp.build.shards import ROWS, WANTED
-from ldkp.build.tables import (
-    Database,
-    add_view,
-    count,
-    open_database,
-    query_rows,
-    write_query,
-    write_rows,
-)
+from ldkp.build.tables import Database, add_view, count, open_database, query_rows, write_query
 from ldkp.readers.scanning import IdSet
 from ldkp.stages import Counts, Output
 
 COMMON_WORDS, CROWDED = "common-words.txt", "crowded.parquet"
 
 
-def add_shards(database: Database, name: str, shards: Sequence[Output]) -> None:
-    add_view(database, name, [shard.path(ROWS) for shard in shards])
+def add_shards(database: Database, name: str, shards: Sequence[Output], file: str = ROWS) -> None:
+    add_view(database, name, [shard.path(file) for shard in shards])
 
 
 def add_distinct(database: Database, name: str, shards: Sequence[Output]) -> None:
@@ -45,9 +37,8 @@ def write_listed(folder: Path, entries: list[Output], memory_gb: float) -> Count
     """The ids of all full texts, by which the far larger companion datasets are filtered."""
     with open_database(folder, memory_gb) as (database, _):
         add_shards(database, "entries", entries)
-        IdSet.of(id for (id,) in query_rows(database, "SELECT id FROM entries")).save(
-            folder / WANTED
-        )
+        ids = query_rows(database, "SELECT id FROM entries")
+        IdSet.of(id for (id,) in ids).save(folder / WANTED)
         return {"rows_in": count(database, "entries")}
 
 
@@ -85,10 +76,8 @@ def write_candidates(
     """Judge pairs by what the catalogue says, and list the papers whose bodies are wanted."""
     with open_database(folder, memory_gb) as (database, scratch):
         add_sides(database, records, entries)
-        common_words = find_pairs(database, scratch, literal)
+        common_words = judge_pairs(database, scratch, literal)
         (folder / COMMON_WORDS).write_text("\n".join(sorted(common_words)), encoding="utf-8")
-        write_rows(scratch / ROWS, VERDICTS, judge_pairs(database, common_words, literal))
-        add_view(database, "verdicts", [scratch / ROWS])
         ordered = f"SELECT {', '.join(VERDICTS.names)} FROM verdicts ORDER BY l, r"
         pairs = write_query(folder / ROWS, database, ordered)
         write_query(folder / CROWDED, database, "SELECT DISTINCT l FROM crowded ORDER BY l")

@@ -9,7 +9,7 @@ from ldkp.text.words import phrase_key
 
 _TOKENISER_SPACE = re.compile(r"(?<=[(\[{]) | (?=[)\]}]|'s\b)")
 
-_LETTER = re.compile(r"[^\W\d_]")
+LETTER = re.compile(r"[^\W\d_]")
 _REFERENCE = re.compile(
     r"(?:(?:https?://)?(?:dx\.)?doi(?:\.org/|\s*:?\s*))?10\.\d{4,9}\s?/.+|https?://\S+"
     r"|(?:pp?|pages?)\s?\.?\s*\d+\s*[-–]+\s*\d+|pp\s?\.\s*\d+",
@@ -29,7 +29,7 @@ def clean_keyphrases(phrases: Iterable[str], counts: Counter[str]) -> tuple[str,
     kept: dict[str, str] = {}
     for phrase in _rejoined([phrase for phrase in tidy if phrase], counts):
         phrase = phrase.removesuffix(" .")
-        if not _LETTER.search(phrase):
+        if not LETTER.search(phrase):
             counts["keyphrases_dropped/no_letter"] += 1
         elif _REFERENCE.fullmatch(phrase):
             counts["keyphrases_dropped/doi_or_pages"] += 1

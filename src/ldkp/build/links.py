@@ -1,13 +1,12 @@
 """How one step of a build finds the outputs of the step before."""
 
 import json
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ldkp.errors import LdkpError
-from ldkp.stages import Output, open_output, read_manifest
+from ldkp.stages import Counts, Output, open_output, read_manifest
 
 _FILE = "links.json"
 
@@ -33,11 +32,12 @@ class Part:
         return self.output.path(self.file)
 
 
-def write_links(
-    folder: Path, links: Mapping[str, Sequence[str]], settings: Mapping[str, Any]
-) -> None:
+def write_index(
+    folder: Path, links: dict[str, list[str]], recipe: dict[str, Any], funnel: Counts
+) -> Counts:
     """Note the locations of some outputs, and the settings that made them, for the data card."""
-    (folder / _FILE).write_text(json.dumps({"links": links, "settings": settings}))
+    (folder / _FILE).write_text(json.dumps({"links": links, "settings": recipe}))
+    return funnel
 
 
 def read_links(output: Output, step: str) -> tuple[dict[str, list[Output]], dict[str, Any]]:

@@ -6,11 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from ldkp.build import catalogue, shards
 from ldkp.build.inputs import Inputs
-from ldkp.build.links import Part, write_links
+from ldkp.build.links import Part, write_index
 from ldkp.build.matches import write_matches
 from ldkp.build.review import read_decisions
 from ldkp.readers.layouts import folder_splits
@@ -59,7 +57,7 @@ def map_corpus(
     }
     mapped = workspace.run(Stage("map", 1, _write, index))
     if bad := mapped.counts.get("lines_set_aside"):
-        first = orjson.loads(mapped.path(shards.SET_ASIDE).read_bytes().partition(b"\n")[0])
+        first = shards.first_set_aside(mapped)
         log.warning(
             f"{bad:,} malformed lines are set aside in {shards.SET_ASIDE}. The first is "
             f"{first['file']}, line {first['line']}: {first['problem']}"
@@ -78,16 +76,10 @@ class _Run:
         """The records, and the entries of the papers that have a full text."""
         common = {"encoding": self._settings.encoding, "literal": self.literal}
         files = self._inputs.keyphrases
-        stages = [
-            Stage(
-                "records",
-                2,
-                shards.write_records,
-                common | {"source": source, "split": split},
-                label=source.name,
-            )
-            for source, split in zip(files, folder_splits(files), strict=True)
-        ]
+        stages = []
+        for source, split in zip(files, folder_splits(files), strict=True):
+            inputs = common | {"source": source, "split": split}
+            stages.append(Stage("records", 2, shards.write_records, inputs, label=source.name))
         listing = [layout for layout in LAYOUTS.values() if layout.lists_texts]
         read = self.read(stages + self._entry_stages(listing, None))
         records, entries = read[: len(stages)], read[len(stages) :]
@@ -133,7 +125,6 @@ def _write(
     flawed: list[Output],
     matching: str,
 ) -> Counts:
-    write_links(folder, links, {"matching": matching})
     # A file that holds both titles and bodies is read twice.
     seen = set()
     with (folder / shards.SET_ASIDE).open("wb") as aside:
@@ -144,4 +135,5 @@ def _write(
                         seen.add(place)
                         aside.write(line)
     counts = funnel | {"lines_set_aside": len(seen)}
-    return {name: value for name, value in counts.items() if value or name.startswith("rows_")}
+    shown = {name: value for name, value in counts.items() if value or name.startswith("rows_")}
+    return write_index(folder, links, {"matching": matching}, shown)

@@ -10,20 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ldkp.build.catalogue import COMMON_WORDS, CROWDED, add_distinct, add_shards, add_sides
-from ldkp.build.matching.evidence import Side, Standing, judge
-from ldkp.build.matching.resolution import AMBIGUOUS, MATCHED, SIDE_COLUMNS, VERDICTS, resolve
+from ldkp.build.matching.evidence import Standing
+from ldkp.build.matching.resolution import (
+    AMBIGUOUS,
+    MATCHED,
+    SIDE_COLUMNS,
+    add_verdicts,
+    judge_row,
+    resolve,
+)
 from ldkp.build.review import REVIEW, write_review
 from ldkp.build.shards import ROWS
-from ldkp.build.tables import (
-    Database,
-    add_view,
-    count,
-    open_database,
-    query_rows,
-    read_batches,
-    write_query,
-    write_rows,
-)
+from ldkp.build.tables import Database, count, open_database, query_rows, read_batches, write_query
 from ldkp.errors import LdkpError
 from ldkp.stages import Counts, Output
 
@@ -59,14 +57,13 @@ def write_matches(
         add_sides(database, records, entries)
         add_distinct(database, "bodies", bodies)
         add_shards(database, "verdicts", [candidates])
-        add_view(database, "crowded", [candidates.path(CROWDED)])
+        add_shards(database, "crowded", [candidates], CROWDED)
         database.execute("""
             CREATE TABLE places AS
             SELECT b.n AS r, t.shard, t.row AS body FROM bodies t JOIN rights b USING (id)
         """)
         again = () if literal else _judge_by_bodies(database, candidates, bodies)
-        write_rows(scratch / ROWS, VERDICTS, again)
-        add_view(database, "second", [scratch / ROWS])
+        add_verdicts(database, "second", scratch, again)
         applied = _rank(database, [row for row in decisions if row["decision"]])
         resolve(database)
         _check_accepted(database)
@@ -102,8 +99,7 @@ def _judge_by_bodies(
             columns = (column.to_pylist() for column in (wanted["id"], wanted["abstract"], texts))
             for id, abstract, text in zip(*columns, strict=True):
                 for row in pairs.pop(id, ()):
-                    sides = Side(*row[3:8]), Side(*row[8:])
-                    yield *row[:3], *judge(*sides, row[2], common_words, (abstract, text))
+                    yield judge_row(row, common_words, (abstract, text))
     database.execute("DROP TABLE unconfirmed")
 
 

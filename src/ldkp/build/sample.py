@@ -56,11 +56,8 @@ def write_sample(folder: str | Path) -> None:
         if fault == "namesake":
             add_paper(PAPERS + number, writer.paper() | {"title": paper["title"]})
     # Records that must stay unmatched: no partner, a short title, and the first part of a sequel.
-    alone, short, first = (
-        writer.paper(),
-        writer.paper() | {"title": "Open problems"},
-        writer.paper(),
-    )
+    alone, short, first = writer.paper(), writer.paper(), writer.paper()
+    short["title"] = "Open problems"
     for paper in (alone, short, first):
         add_record("training", paper)
     add_paper(2 * PAPERS, short)
@@ -125,8 +122,9 @@ class _Writer:
     def paper(self) -> dict[str, Any]:
         random = self._random
         field = random.choice(list(self._grammar["fields"]))
-        kinds, things = (words.split() for words in self._grammar["fields"][field])
-        terms = [f"{a} {b}" for a, b in zip(*map(self._ten, (kinds, things)), strict=True)]
+        vocabulary = self._grammar["fields"][field]
+        kinds, things = (random.sample(words.split(), 10) for words in vocabulary)
+        terms = [f"{a} {b}" for a, b in zip(kinds, things, strict=True)]
         terms[2] = terms[2].split()[1]
         terms[3] = f"{random.choice(self._grammar['words']['adjective'].split())} {terms[3]}"
         # The last term is never written, so some keyphrases are absent.
@@ -147,9 +145,6 @@ class _Writer:
             ],
             "keyphrases": keyphrases,
         }
-
-    def _ten(self, words: list[str]) -> list[str]:
-        return self._random.sample(words, 10)
 
     def _paragraph(self, terms: list[str], sentences: int) -> str:
         patterns = self._random.sample(self._grammar["sentences"], sentences)

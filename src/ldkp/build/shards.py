@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import orjson
 import pyarrow as pa
 
+from ldkp.build.cleaning import LETTER
 from ldkp.build.inputs import PaperShard
 from ldkp.build.links import Part
 from ldkp.build.matching.candidates import TITLE_FIELDS, title_columns
@@ -44,7 +45,6 @@ _BODIES = pa.schema(
         ("citations", pa.list_(pa.struct(CITATION_FIELDS))),
     ]
 )
-_LETTER = re.compile(r"[^\W\d_]")
 _PLACE = re.compile(r"(.*?), line (\d+): (.*)", re.S)
 # One or two bad lines say little about a short file.
 _ALWAYS_ALLOWED = 2
@@ -61,10 +61,8 @@ def write_records(
         separator = separator_of(record.keyphrases for record in sample)
         for record in chain(sample, records):
             written = record.keyphrases
-            usable = _LETTER.search(
-                written if isinstance(written, str) else "".join(map(str, written))
-            )
-            cell = orjson.dumps([written, separator]) if usable else None
+            text = written if isinstance(written, str) else "".join(map(str, written))
+            cell = orjson.dumps([written, separator]) if LETTER.search(text) else None
             listed = record.title, record.abstract, record.year, record.authors
             yield *listed, cell, record.split or split, *title_columns(record.title, literal)
 
@@ -102,8 +100,7 @@ def check_bad_lines(output: Output, share: float) -> None:
     """Fail the build if a shard had too many malformed lines."""
     bad, lines = output.counts.get("dropped/malformed", 0), output.counts["rows_in"]
     if bad > share * lines and (bad > _ALWAYS_ALLOWED or 2 * bad >= lines or not share):
-        with output.path(SET_ASIDE).open("rb") as file:
-            first = orjson.loads(file.readline())
+        first = first_set_aside(output)
         raise LdkpError(
             f"{first['file']}: {bad:,} of {lines:,} lines are malformed, more than "
             f"corpus.max_bad_share={share:g} allows. "
@@ -111,11 +108,16 @@ def check_bad_lines(output: Output, share: float) -> None:
         )
 
 
+def first_set_aside(output: Output) -> dict[str, Any]:
+    with output.path(SET_ASIDE).open("rb") as file:
+        return orjson.loads(file.readline())
+
+
 def _scanner(
-    shard: PaperShard, take: Callable[[Any], Iterable[T]], wanted: Part | None
+    shard: PaperShard, take: Callable[[Any], list[T]], wanted: Part | None
 ) -> Callable[[Scan], Iterator[T]]:
     ids = IdSet.load(wanted.path()) if wanted else None
-    return lambda scan: chain.from_iterable(scan_papers(scan, shard.layout, take, ids))
+    return lambda scan: scan_papers(scan, shard.layout, take, ids)
 
 
 def _write(

@@ -91,11 +91,10 @@ def write_packed(folder: Path, shard: Output, places: str) -> Counts:
     digits, done = np.array(list(places)), 0
     waiting: dict[str, list[pa.RecordBatch]] = {digit: [] for digit in sorted(set(places) - {"-"})}
     with ExitStack() as stack:
-        paths = {digit: folder / f"{FILES[int(digit)]}.parquet" for digit in waiting}
-        writers = {
-            d: stack.enter_context(open_writer(path, COLUMNS, tokens=True))
-            for d, path in paths.items()
-        }
+        writers = {}
+        for digit in waiting:
+            path = folder / f"{FILES[int(digit)]}.parquet"
+            writers[digit] = stack.enter_context(open_writer(path, COLUMNS, tokens=True))
         for batch in read_batches(shard.path(ROWS)):
             here, done = digits[done : done + len(batch)], done + len(batch)
             for digit, batches in waiting.items():

@@ -58,9 +58,9 @@ def read_batches(path: Path, columns: list[str] | None = None) -> Iterator[pa.Re
         yield from file.iter_batches(PAPERS, columns=columns, use_threads=False)
 
 
-def query_rows(database: Database, query: str, size: int = RECORDS) -> Iterator[tuple[Any, ...]]:
+def query_rows(database: Database, query: str) -> Iterator[tuple[Any, ...]]:
     result = database.execute(query)
-    while rows := result.fetchmany(size):
+    while rows := result.fetchmany(RECORDS):
         yield from rows
 
 

@@ -19,7 +19,7 @@ from ldkp.build.links import Part
 from ldkp.build.matching.evidence import word_pairs
 from ldkp.build.shards import CITATION_FIELDS, ROWS
 from ldkp.build.tables import PAPERS, STRINGS, open_writer, read_batches, write_rows
-from ldkp.build.tagging import IN_TOKEN, BioTags, tag
+from ldkp.build.tagging import IN_TOKEN, PARAGRAPH_END, BioTags, tag
 from ldkp.corpora.fingerprints import Fingerprints
 from ldkp.corpora.overlap import FINGERPRINTS
 from ldkp.documents import PART_SEPARATOR, Document, Section
@@ -62,7 +62,6 @@ _FRONT = ("title", "abstract")
 _SENTENCE_BREAK = r"[.!?][\"')\]]*\s+[A-Z]|\n\n"
 _SPACES = bytes(code for code in range(128) if not IN_TOKEN[code])
 _WIDE_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
-_PARAGRAPHS = re.compile(r"\n\s*\n")
 
 
 def write_tagged(
@@ -164,7 +163,7 @@ def _document(match: dict[str, Any], body: dict[str, Any], counts: Counter[str])
     if parsed and parsed != abstract:
         # The publisher's abstract is the cleaner, but a parsed one may swallow the paper's opening.
         known = word_pairs(abstract)
-        more = [text for text in _PARAGRAPHS.split(parsed) if _adds_to(known, text)]
+        more = [text for text in PARAGRAPH_END.split(parsed) if _adds_to(known, text)]
         sections[:0] = [Section("", PART_SEPARATOR.join(more))] if more else []
     keyphrases = clean_keyphrases(split_keyphrases(*orjson.loads(match["cell"])), counts)
     return Document(

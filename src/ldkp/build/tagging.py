@@ -16,7 +16,7 @@ import numpy as np
 from ldkp.documents import PART_SEPARATOR, Document
 from ldkp.text.words import WORD, phrase_key, reference_keys
 
-_PARAGRAPH_END = re.compile(r"\n\s*\n")
+PARAGRAPH_END = re.compile(r"\n\s*\n")
 _SENTENCE_END = re.compile(r"[.!?][^\s\w]*\s|[。！？]")
 _INITIAL = re.compile(r"^[^\W\d_]\.(?=\s)")
 IN_TOKEN = bytes(code > 127 or not chr(code).isspace() for code in range(256))
@@ -155,7 +155,7 @@ class _Words:
 
 def _is_unbroken(surface: str, phrase: str) -> bool:
     """Whether no sentence ends inside. The full stops of "E. coli" and "St. Louis" end none."""
-    if _PARAGRAPH_END.search(surface):
+    if PARAGRAPH_END.search(surface):
         return False
     ends = len(_SENTENCE_END.findall(_INITIAL.sub("", surface)))
     return not ends or ends <= len(re.findall(r"[.!?](?!\Z)", _INITIAL.sub("", phrase)))

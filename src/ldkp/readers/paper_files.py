@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import chain
 from typing import Any, TypeVar
 
 import msgspec
@@ -66,9 +67,9 @@ def recognise(source: Source) -> type[PaperRow] | None:
 
 
 def scan_papers(
-    scan: Scan, layout: type[PaperRow], take: Callable[[Any], T], wanted: IdSet | None = None
+    scan: Scan, layout: type[PaperRow], take: Callable[[Any], list[T]], wanted: IdSet | None
 ) -> Iterator[T]:
-    """`take` of each row of a file, or of each row that has a wanted id."""
+    """What `take` finds in each row of a file, or in each row that has a wanted id."""
     decoder = msgspec.json.Decoder(layout)
 
     def decode(line: bytes) -> PaperRow:
@@ -78,15 +79,14 @@ def scan_papers(
             # Lone surrogates, which PDF mathematics leaves behind, are mended on this slower way.
             return msgspec.convert(parse_json(line), layout)
 
-    def taken(row: PaperRow) -> tuple[T, ...]:
-        return (take(row),) if wanted is None or wanted.holds_any(row.ids()) else ()
+    def taken(row: PaperRow) -> list[T]:
+        return take(row) if wanted is None or wanted.holds_any(row.ids()) else []
 
     if is_json_lines(scan.source):
         rows = scan.lines(lambda line: taken(decode(line)), wanted, _LEADING_IDS)
     else:
         rows = scan.rows(lambda row: taken(msgspec.convert(row.values, layout)))
-    for row in rows:
-        yield from row
+    return chain.from_iterable(rows)
 
 
 def paper_document(values: Mapping[str, Any]) -> Document | None:

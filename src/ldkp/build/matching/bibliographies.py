@@ -9,14 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from ldkp.build.matching.candidates import TITLE_FIELDS, title_columns
-from ldkp.build.matching.resolution import (
-    AMBIGUOUS,
-    MATCHED,
-    VERDICTS,
-    find_pairs,
-    judge_pairs,
-    resolve,
-)
+from ldkp.build.matching.resolution import AMBIGUOUS, MATCHED, judge_pairs, resolve
 from ldkp.build.tables import STRINGS, add_view, count, open_database, query_rows, write_rows
 from ldkp.errors import LdkpError
 from ldkp.progress import progress
@@ -51,17 +44,11 @@ def match_bibliographies(
     for source, encoding in files:
         check_records(source, encoding, labelled=False)
     literal = settings.corpus.matching == "equal"
-    # Two files may have one name, size and time, so the key is the location.
-    stages = [
-        Stage(
-            "records",
-            1,
-            _write,
-            {"place": source.location, "encoding": encoding},
-            {"source": source, "literal": literal},
-        )
-        for source, encoding in files
-    ]
+    stages = []
+    for source, encoding in files:
+        # Two files may have one name, size and time, so the key is the location.
+        inputs = {"place": source.location, "encoding": encoding}
+        stages.append(Stage("records", 1, _write, inputs, {"source": source, "literal": literal}))
     parallel = sum(source.size for source, _ in files) > _PARALLEL_BYTES
     with tempfile.TemporaryDirectory() as folder:
         outputs = iter(Workspace(folder, settings.workers if parallel else 1).run_shards(stages))
@@ -76,9 +63,7 @@ def match_bibliographies(
                 )
                 for (id,) in database.sql(repeated).fetchall():
                     raise LdkpError(f"{location}: the id {id!r} is in more than one row")
-            common_words = find_pairs(database, scratch, literal)
-            write_rows(scratch / _FILE, VERDICTS, judge_pairs(database, common_words, literal))
-            add_view(database, "verdicts", [scratch / _FILE])
+            judge_pairs(database, scratch, literal)
             database.execute("CREATE VIEW ranked AS SELECT *, 0 AS preference FROM verdicts")
             resolve(database)
             matched, ambiguous = (
@@ -101,12 +86,7 @@ def _write(folder: Path, place: str, source: Source, encoding: str, literal: boo
         for record in progress(records, f"reading {source.name}"):
             if not record.id:
                 raise LdkpError(f"{place}: row {scan.read} has no id")
-            yield (
-                record.id,
-                record.abstract,
-                record.year,
-                record.authors,
-                *title_columns(record.title, literal),
-            )
+            title = title_columns(record.title, literal)
+            yield record.id, record.abstract, record.year, record.authors, *title
 
     return {"rows_out": write_rows(folder / _FILE, _SCHEMA, rows())}

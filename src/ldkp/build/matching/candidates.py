@@ -21,7 +21,7 @@ _SIDES = ("lefts", "rights")
 _CROWD = 50
 # A title joins the block of each pair of its rarest words. Larger blocks say nothing.
 _RAREST, _BLOCK = 4, 30
-_LEAST_RATIO, _LEAST_WORD_SET_RATIO = 80, 92
+_LEAST_RATIO, _LEAST_SET_RATIO = 80, 92
 _BATCH = 100_000
 _BLOCKS = pa.schema([("title", pa.int64()), ("key", pa.uint64()), ("bits", pa.uint64())])
 _PAIRS = pa.schema([("l", pa.int64()), ("r", pa.int64())])
@@ -130,10 +130,7 @@ def _blocks(titles: pa.RecordBatch, hashes: np.ndarray, ranks: np.ndarray) -> li
 def _similar(batches: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
     for batch in batches:
         titles = batch["a"].to_pylist(), batch["b"].to_pylist()
-        alike = process.cpdist(*titles, scorer=fuzz.ratio, score_cutoff=_LEAST_RATIO) > 0
+        alike = process.cpdist(*titles, scorer=fuzz.ratio, score_cutoff=_LEAST_RATIO)
         # One title may lack the other's subtitle.
-        alike |= (
-            process.cpdist(*titles, scorer=fuzz.token_set_ratio, score_cutoff=_LEAST_WORD_SET_RATIO)
-            > 0
-        )
-        yield batch.select(["l", "r"]).filter(alike)
+        shared = process.cpdist(*titles, scorer=fuzz.token_set_ratio, score_cutoff=_LEAST_SET_RATIO)
+        yield batch.select(["l", "r"]).filter((alike > 0) | (shared > 0))

@@ -1,7 +1,7 @@
 """From candidate pairs to at most one partner for each record."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ldkp.build.matching.candidates import find_equal, find_similar
 from ldkp.build.matching.evidence import Side, Standing, Verdict, judge
-from ldkp.build.tables import Database, query_rows
+from ldkp.build.tables import Database, add_view, query_rows, write_rows
 from ldkp.progress import progress
 
 VERDICTS = pa.schema(
@@ -30,25 +30,34 @@ _MARGIN = 0.015
 _EQUAL = Verdict(Standing.BY_TITLE, "equal", 1.0)
 
 
-def find_pairs(database: Database, scratch: Path, literal: bool) -> frozenset[str]:
-    """Make the table `pairs`, and return the common words that `judge` needs."""
+def judge_pairs(database: Database, scratch: Path, literal: bool) -> frozenset[str]:
+    """Make `verdicts`, in any order, and return the common words that `judge` needs."""
     find_equal(database)
-    return frozenset() if literal else find_similar(database, scratch)
-
-
-def judge_pairs(
-    database: Database, common_words: frozenset[str], literal: bool
-) -> Iterator[tuple[Any, ...]]:
-    """The `VERDICTS` of the table `pairs`, in any order."""
     if literal:
-        yield from ((*pair, *_EQUAL) for pair in query_rows(database, "FROM pairs"))
-        return
-    query = f"""
-        SELECT l, r, equal, {SIDE_COLUMNS}
-        FROM pairs JOIN lefts a ON a.n = l JOIN rights b ON b.n = r
-    """
-    for row in progress(query_rows(database, query), "comparing pairs"):
-        yield *row[:3], *judge(Side(*row[3:8]), Side(*row[8:]), row[2], common_words)
+        common_words = frozenset[str]()
+        verdicts = ((*pair, *_EQUAL) for pair in query_rows(database, "FROM pairs"))
+    else:
+        common_words = find_similar(database, scratch)
+        query = f"""
+            SELECT l, r, equal, {SIDE_COLUMNS}
+            FROM pairs JOIN lefts a ON a.n = l JOIN rights b ON b.n = r
+        """
+        rows = progress(query_rows(database, query), "comparing pairs")
+        verdicts = (judge_row(row, common_words) for row in rows)
+    add_verdicts(database, "verdicts", scratch, verdicts)
+    return common_words
+
+
+def judge_row(
+    row: Sequence[Any], common_words: frozenset[str], body: tuple[str, str] | None = None
+) -> tuple[Any, ...]:
+    """From `l`, `r`, `equal` and the `SIDE_COLUMNS` to a row of `VERDICTS`."""
+    return *row[:3], *judge(Side(*row[3:8]), Side(*row[8:]), row[2], common_words, body)
+
+
+def add_verdicts(database: Database, name: str, scratch: Path, rows: Iterable[Any]) -> None:
+    write_rows(scratch / f"{name}.parquet", VERDICTS, rows)
+    add_view(database, name, [scratch / f"{name}.parquet"])
 
 
 def resolve(database: Database) -> None:
@@ -94,10 +103,8 @@ def _contest(pairs: list[tuple[int, int, int, float]]) -> list[str]:
     matched = set()
 
     def rivals(place: int, other: int) -> bool:
-        (_, _, standing, score), (left, right, other_standing, other_score) = (
-            pairs[place],
-            pairs[other],
-        )
+        _, _, standing, score = pairs[place]
+        left, right, other_standing, other_score = pairs[other]
         free = left not in taken and ~right not in taken
         level = max(other_standing, Standing.BY_TITLE) == standing
         return other != place and free and level and other_score > score - _MARGIN
