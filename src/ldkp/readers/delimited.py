@@ -2,8 +2,8 @@
 
 import csv
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
-from typing import Any
 
 from ldkp.errors import LdkpError
 from ldkp.readers import limits
@@ -13,6 +13,7 @@ _SEPARATORS = ",;\t|"
 # Titles and notes above a table take fewer lines than this.
 _HEADER_WITHIN = 30
 _HEADER_CHARACTERS = 20_000
+_reader = partial(csv.reader, skipinitialspace=True)
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_CHARACTERS))
 
@@ -46,7 +47,7 @@ def header_columns(line: str, columns: Collection[str]) -> tuple[int, str]:
     """How many of `columns` a line names, under the separator that gives the most."""
 
     def known(separator: str) -> int:
-        cells = next(csv.reader([line[:_HEADER_CHARACTERS]], **_dialect(separator)), [])
+        cells = next(_reader([line[:_HEADER_CHARACTERS]], delimiter=separator), [])
         return len({column_name(cell) for cell in cells if len(cell) < 100} & set(columns))
 
     separator = max(_SEPARATORS, key=known)
@@ -64,15 +65,11 @@ def _find_header(name: str, head: list[str], columns: Collection[str]) -> tuple[
     return best, found[best][1]
 
 
-def _dialect(separator: str) -> dict[str, Any]:
-    return {"delimiter": separator, "skipinitialspace": True}
-
-
 def _records(
     name: str, lines: Iterable[str], start: int, separator: str
 ) -> Iterator[tuple[int, list[str]]]:
     # Without `strict`, a stray quote would swallow the rows after it.
-    reader = csv.reader(lines, strict=True, **_dialect(separator))
+    reader = _reader(lines, delimiter=separator, strict=True)
     line = start
     try:
         for cells in reader:

@@ -18,6 +18,7 @@ from ldkp.text.keyword_line import is_keyword_label
 _FRONT_MATTER = re.compile(
     r"\s*---[ \t]*\n(\w[\w -]*:.{0,20000}?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S
 )
+_UNSEEN = re.compile(r"\s*<(?:!--|script|style)")
 _TAG = re.compile(r"<[^<>]*>")
 
 
@@ -57,20 +58,15 @@ def _front_matter(name: str, text: str) -> dict[str, Any]:
 def _blocks(tokens: list[Token]) -> Iterator[Block]:
     remaining = enumerate(tokens)
     for index, token in remaining:
-        if token.type.endswith("_list_open") and _follows_keyword_label(tokens, index):
+        opens_list = index > 1 and token.type.endswith("_list_open")
+        if opens_list and is_keyword_label(_inline(tokens[index - 2])):
             # As one line, the list is found and removed like any other keyword line.
             end = next(at for at, later in remaining if later.level == token.level)
             yield Block("; ".join(_inline(item) for item in tokens[index:end] if item.children))
         elif token.type == "inline":
             yield Block(_inline(token), tokens[index - 1].type == "heading_open")
-        elif token.type == "html_block" and not re.match(
-            r"\s*<(?:!--|script|style)", token.content
-        ):
+        elif token.type == "html_block" and not _UNSEEN.match(token.content):
             yield Block(unescape(_TAG.sub(" ", token.content)))
-
-
-def _follows_keyword_label(tokens: list[Token], index: int) -> bool:
-    return index > 1 and is_keyword_label(_inline(tokens[index - 2]))
 
 
 def _inline(token: Token) -> str:

@@ -6,7 +6,6 @@ Each layout is a typed struct, so decoding checks a row and skips the keys that 
 import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from itertools import groupby
 from typing import ClassVar, NamedTuple
 
@@ -42,8 +41,7 @@ class Entry(NamedTuple):
     outbound: Collection[str] = ()
 
 
-@dataclass(frozen=True)
-class Body:
+class Body(NamedTuple):
     id: str
     abstract: str
     sections: tuple[Section, ...]
@@ -74,6 +72,9 @@ class Author(Struct):
     first: str | None = None
     middle: list[str] | None = None
     last: str | None = None
+
+    def __str__(self) -> str:
+        return self.name or " ".join([self.first or "", *(self.middle or ()), self.last or ""])
 
 
 class _CiteSpan(Struct):
@@ -194,13 +195,7 @@ def read_year(written: object) -> int | None:
 
 
 def author_names(authors: Iterable[Author | str] | None) -> list[str]:
-    names = (
-        a
-        if isinstance(a, str)
-        else a.name or " ".join([a.first or "", *(a.middle or ()), a.last or ""])
-        for a in authors or ()
-    )
-    return [" ".join(name.split()) for name in names if name.strip()]
+    return [" ".join(name.split()) for name in map(str, authors or ()) if name.strip()]
 
 
 def tidy_abstract(abstract: str) -> str:

@@ -153,16 +153,9 @@ def _annotated_body(id: str, body: _Annotated | None, references: _Annotated | N
     )
     if not sections:
         return None
-    entries = (
-        [span.attributes for span in references.spans("bibentry", "bib_entry")]
-        if references
-        else []
-    )
-    links = {
-        entry.id: str(entry.matched_paper_id)
-        for entry in entries
-        if entry and entry.matched_paper_id
-    }
+    cited_works = references.spans("bibentry", "bib_entry") if references else []
+    entries = filter(None, (span.attributes for span in cited_works))
+    links = {entry.id: str(entry.matched_paper_id) for entry in entries if entry.matched_paper_id}
     citations = [Citation(id, cited, None) for cited in links.values()]
     marks = body.spans("bibref", "bib_ref")
     offsets = [mark.start for mark in marks]

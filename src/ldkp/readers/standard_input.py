@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,10 +24,7 @@ def _saved(location: str, folder: Path) -> str:
         return location
     folder.mkdir()
     path = folder / ("stdin" if is_standard else Path(location).name)
-    with path.open("wb") as file:
-        if is_standard:
-            shutil.copyfileobj(sys.stdin.buffer, file)
-        else:
-            with Path(location).open("rb") as pipe:
-                shutil.copyfileobj(pipe, file)
+    standard = nullcontext(sys.stdin.buffer)
+    with standard if is_standard else Path(location).open("rb") as pipe, path.open("wb") as file:
+        shutil.copyfileobj(pipe, file)
     return str(path)

@@ -35,13 +35,10 @@ def grids(corpora: Sequence[Standings]) -> list[Grid]:
     found = []
     for group, title in _GROUP_TITLES.items():
         names = [name for name in HEADLINES if name.startswith(group)]
-        rows = [
-            (
-                wording.method_title(method),
-                [cell(standings, method, name) for standings in corpora for name in names],
-            )
-            for method in _methods(corpora)
-        ]
+        rows = []
+        for method in _methods(corpora):
+            cells = [cell(standings, method, name) for standings in corpora for name in names]
+            rows.append((wording.method_title(method), cells))
         measures = [wording.measure_title(name) for name in names]
         found.append(Grid(title, [standings.corpus for standings in corpora], measures, rows))
     return found
@@ -59,9 +56,8 @@ def as_markdown(corpora: Sequence[Standings]) -> str:
     def shown(cell: Cell | None) -> str:
         if cell is None:
             return "-"
-        return (
-            f"**{cell.value}** {cell.interval}" if cell.leads else f"{cell.value} {cell.interval}"
-        )
+        value = f"**{cell.value}**" if cell.leads else cell.value
+        return f"{value} {cell.interval}"
 
     blocks = []
     for grid in grids(corpora):

@@ -53,17 +53,12 @@ def _distinct(phrases: Sequence[str]) -> dict[str, str]:
 
 def _sample(document: Document, ranked: Mapping[str, dict[str, str]]) -> Sample:
     answers = Answers.of(document)
-    predictions = {
-        method: [
-            (phrase, "hit" if hit else "wrong")
-            for phrase, hit in zip(
-                phrases.values(), hits(answers.references, list(phrases)), strict=True
-            )
-        ]
-        for method, phrases in ranked.items()
-    }
+    predictions = {}
+    for method, phrases in ranked.items():
+        verdicts = ("hit" if hit else "wrong" for hit in hits(answers.references, list(phrases)))
+        predictions[method] = list(zip(phrases.values(), verdicts, strict=True))
     first = next(iter(ranked.values()))
-    written = _distinct_references(document)
+    written = {phrase_key(phrase): phrase for phrase in reversed(document.keyphrases)}
     classes = dict.fromkeys(first, "wrong")
     references = []
     ranks = find_ranks(answers.references, first)
@@ -74,7 +69,3 @@ def _sample(document: Document, ranked: Mapping[str, dict[str, str]]) -> Sample:
     html = highlight(document.text[:_MOST_CHARACTERS], classes)
     left_out = max(0, len(document.text) - _MOST_CHARACTERS)
     return Sample(document.title or document.id, references, predictions, html, left_out)
-
-
-def _distinct_references(document: Document) -> dict[str, str]:
-    return {phrase_key(phrase): phrase for phrase in reversed(document.keyphrases)}

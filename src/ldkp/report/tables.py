@@ -40,18 +40,14 @@ def score_table(scores: CorpusScores, protocol: Protocol, seed: int = 0) -> str:
 
 def standings_table(standings: Standings) -> str:
     """The methods on one corpus, best first."""
-    rows = [
-        [
-            method,
-            *(
-                ("*" if method in standings.leaders[name] else "")
-                + wording.plus_minus(card.metrics[name], card.intervals[name])
-                for name in standings.names
-            ),
-            *effort(card),
+    rows = []
+    for method, card in standings.ranked.items():
+        scores = [
+            ("*" if method in standings.leaders[name] else "")
+            + wording.plus_minus(card.metrics[name], card.intervals[name])
+            for name in standings.names
         ]
-        for method, card in standings.ranked.items()
-    ]
+        rows.append([method, *scores, *effort(card)])
     header = ["method", *map(wording.score_title, standings.names), *map(str.lower, EFFORT)]
     title = f"{standings.corpus}: {wording.papers(len(standings.common.ids))}"
     notes = "".join(f"{markup.terminal(note)}\n" for note in cautions(standings))

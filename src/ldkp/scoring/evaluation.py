@@ -13,7 +13,7 @@ from ldkp.progress import progress
 from ldkp.readers.predictions import stored_predictions
 from ldkp.scoring.answers import Answers, read_answers, write_answers
 from ldkp.scoring.measures import Protocol
-from ldkp.scoring.scorecard import Scorecard
+from ldkp.scoring.scorecard import METRICS, Scorecard
 from ldkp.scoring.scores import score_corpus
 from ldkp.settings.root import Settings
 from ldkp.stages import Counts, Output, Stage, Workspace
@@ -33,7 +33,7 @@ class Result:
 
     @property
     def metrics(self) -> dict[str, float]:
-        return orjson.loads(self.output.path("metrics.json").read_bytes())
+        return orjson.loads(self.output.path(METRICS).read_bytes())
 
 
 def evaluate(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from operator import call
 
 _LINE_BREAKS = re.compile(r"[\t\n\v\f\r\x85\u2028\u2029]+")
 # Control characters, the marks that reverse the direction of writing, and halves of characters.
@@ -57,11 +58,6 @@ def terminal_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: i
     """Aligned columns of plain cells. The first `left` columns are text, the rest figures."""
     lines = [[terminal(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "".join(
-        "  ".join(
-            cell.ljust(width) if column < left else cell.rjust(width)
-            for column, (cell, width) in enumerate(zip(line, widths, strict=True))
-        ).rstrip()
-        + "\n"
-        for line in lines
-    )
+    pads = [str.ljust if column < left else str.rjust for column in range(len(header))]
+    padded = (map(call, pads, line, widths) for line in lines)
+    return "".join("  ".join(cells).rstrip() + "\n" for cells in padded)

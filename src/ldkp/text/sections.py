@@ -26,12 +26,11 @@ _OPENINGS = {
     r"(?:$| and discussion| of (?:the )?results)",
 }
 _STANDARD = {name: re.compile(opening) for name, opening in _OPENINGS.items()}
-STANDARD_SECTIONS = tuple(_STANDARD)
 
 
 @lru_cache(maxsize=4096)
 def standard_section(heading: str) -> str:
-    """One of `STANDARD_SECTIONS`, or else the heading itself, lower-cased and unnumbered."""
+    """A name in `_OPENINGS`, or else the heading itself, lower-cased and unnumbered."""
     # A nested heading is "Parent::Child", and its parent says what kind of section it is.
     levels = [_plain(level) for level in heading.split("::")]
     for level in levels:

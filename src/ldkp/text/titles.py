@@ -7,7 +7,7 @@ from html import unescape
 from itertools import islice
 
 from ldkp.text.brackets import undo_bracket_codes
-from ldkp.text.words import WORD
+from ldkp.text.words import WORD, words
 
 # Letters that Unicode does not decompose into a plain letter and an accent.
 _PLAIN_LETTERS = str.maketrans(
@@ -15,9 +15,6 @@ _PLAIN_LETTERS = str.maketrans(
 )
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d]")
 _MARKUP = re.compile(r"</?(?:i|b|em|sub|sup|inf|scp?|italic|bold)>", re.I)
-_ASCII_WORDS = bytes(code if chr(code).isalnum() else 32 for code in range(128)).lower() + bytes(
-    128
-)
 # Chinese and Japanese put no space between words, which are about two characters long.
 _COUNTED_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|(?<!\S)(?!'s\b|n't\b)\S*?[^\W_]")
 
@@ -42,7 +39,7 @@ def title_words(title: str) -> str:
     """Lower-case words without accents or punctuation, joined by single spaces."""
     title = _unmarked(title)
     if title.isascii():
-        return " ".join(title.encode().translate(_ASCII_WORDS).decode().split())
+        return " ".join(words(title))
     folded = _ACCENTS.sub("", unicodedata.normalize("NFKD", title).casefold())
     return " ".join(WORD.findall(folded.translate(_PLAIN_LETTERS)))
 
@@ -92,9 +89,10 @@ class Numbering:
     part: int
 
     @classmethod
-    def of(cls, words: str) -> "Numbering":
-        numbers = set(map(int, _DIGITS.findall(words)))
-        parts, split = [], words.split()
+    def of(cls, title: str) -> "Numbering":
+        """From a title as `title_words` gives it."""
+        numbers = set(map(int, _DIGITS.findall(title)))
+        parts, split = [], title.split()
         for before, word, after in zip(["", *split], split, [*split[1:], ""], strict=False):
             named = before in _PART_WORDS or (after == "part" and word in _ORDINALS.split())
             if named and _DIGITS.fullmatch(word):

@@ -61,7 +61,9 @@ def _opens_references(lines: list[Line], index: int) -> bool:
         return False
     # A table of contents or a table's column is named so too, but is not followed by years.
     if REFERENCES.fullmatch(line.text):
-        return _cites(lines[index + 1 : index + 13], 1 / 8) and not _is_column(lines, index)
+        before = lines[index - 1]
+        is_column = index > 0 and before.page == line.page and abs(before.y - line.y) < 1
+        return _cites(lines[index + 1 : index + 13], 1 / 8) and not is_column
     if not (first := _FIRST_REFERENCE.match(line.text)):
         return False
     following = lines[index : index + 20]
@@ -71,18 +73,9 @@ def _opens_references(lines: list[Line], index: int) -> bool:
     return numbered and _cites(following, 1 / 4) and initials * 2 >= len(following)
 
 
-def _is_column(lines: list[Line], index: int) -> bool:
-    return (
-        index > 0
-        and lines[index - 1].page == lines[index].page
-        and (abs(lines[index - 1].y - lines[index].y) < 1)
-    )
-
-
 def _cites(lines: list[Line], share: float) -> bool:
-    return bool(lines) and sum(bool(_YEAR.search(line.text)) for line in lines) >= share * len(
-        lines
-    )
+    dated = sum(bool(_YEAR.search(line.text)) for line in lines)
+    return bool(lines) and dated >= share * len(lines)
 
 
 def _end_of_references(lines: list[Line], start: int, body_size: float) -> int:
