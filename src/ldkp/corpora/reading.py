@@ -131,7 +131,8 @@ def _read(source: Source, counts: Counter[str], encoding: str) -> Iterator[Place
         for found in file_documents(source, counts, encoding):
             yield (found[0], _tidied(*found, counts)) if isinstance(found, tuple) else found
     except (LdkpError, OSError) as error:
-        yield error
+        # Its frames may hold a line of a hundred megabytes.
+        yield error.with_traceback(None)
 
 
 def _read_on_pool(
