@@ -20,9 +20,9 @@ from ldkp.corpora.preparation import prepare
 from ldkp.documents import Document, Section
 from ldkp.methods.analysis import parts_of_speech
 from ldkp.methods.analysis.arrays import analyse, analyse_afresh
-from ldkp.methods.analysis.hashes import stem_hash
 from ldkp.methods.analysis.spacy_model import model_folder
 from ldkp.methods.analysis.tokens import describe, token_stem
+from ldkp.methods.hashes import stem_hash
 from ldkp.methods.models import load_extractor
 from ldkp.methods.protocol import Extractor
 from ldkp.scoring.scores import score_corpus

@@ -134,7 +134,8 @@ def ablation(data: Path, model: Model) -> Figures:
     monitor.restore()
 
     def f1(scores: np.ndarray) -> list[float]:
-        ranked = zip(listed.by_paper(scores), listed.by_paper(listed.labels), strict=True)
+        starts = np.cumsum(listed.sizes)[:-1]
+        ranked = zip(np.split(scores, starts), np.split(listed.labels, starts), strict=True)
         hits = np.array([labels[np.argsort(-own)[:5]].sum() for own, labels in ranked])
         return (200 * hits / (5 + references)).tolist()
 

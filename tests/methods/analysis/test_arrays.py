@@ -7,8 +7,8 @@ from ldkp.documents import Document, Section
 from ldkp.methods.analysis import arrays
 from ldkp.methods.analysis.arrays import analyse, analyse_afresh
 from ldkp.methods.analysis.candidates import group, ngrams, span_hashes
-from ldkp.methods.analysis.hashes import key_hash
 from ldkp.methods.analysis.tokens import WORDLIKE
+from ldkp.methods.hashes import key_hash
 from ldkp.text.words import phrase_key
 
 PIECES = ["graph", "Graphs", "real-time", "real", "time", "of", "2", "café", ".", ",", "\n\n"]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from ldkp.documents import Document, Section
 from ldkp.errors import LdkpError
-from ldkp.methods.analysis.hashes import key_hash
+from ldkp.methods.hashes import key_hash
 from ldkp.methods.ranker.extractor import Ranker, best_count
 from ldkp.methods.ranker.paper import Paper
 from ldkp.text.words import StemmedText, phrase_key

@@ -7,7 +7,7 @@ import pytest
 
 from ldkp.documents import Document
 from ldkp.errors import LdkpError
-from ldkp.methods.analysis.hashes import key_hashes
+from ldkp.methods.hashes import key_hashes
 from ldkp.methods.ranker import examples, fusion
 from ldkp.methods.ranker.features.screening import salient_phrases, screening_features
 from ldkp.methods.ranker.groundwork import plan
@@ -26,7 +26,8 @@ def features_in_training(lab, papers):
     """For each paper, the features and labels of its rows."""
     groundwork = plan(lab.data(papers), lab.settings(), lab.workspace).inputs["groundwork"]
     found = examples.load(groundwork.train, "shortlists")
-    rows = zip(found.by_paper(found.rows), found.by_paper(found.labels), strict=True)
+    starts = np.cumsum(found.sizes)[:-1]
+    rows = zip(np.split(found.rows, starts), np.split(found.labels, starts), strict=True)
     return dict(zip(found.identities.tolist(), rows, strict=True))
 
 

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ldkp.documents import PART_SEPARATOR, Document, Keyphrase
-from ldkp.methods.analysis.hashes import Hashes, stem_hash
 from ldkp.methods.analysis.tokens import FULL_STOP, PUNCTUATION, TOKEN, describe, token_stem
+from ldkp.methods.hashes import Hashes, stem_hash
 
 Ints = NDArray[np.intp]
 Floats = NDArray[np.float64]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ldkp.documents import Keyphrase
 from ldkp.methods.analysis.arrays import Analysis, Floats, Ints, Mask, Vocabulary
-from ldkp.methods.analysis.hashes import BASE, Hashes
+from ldkp.methods.hashes import BASE, Hashes
 
 
 @dataclass(frozen=True)
@@ -136,3 +136,14 @@ def group(analysis: Analysis, spans: Spans, identities: Hashes | Ints) -> Candid
     ids = np.empty(len(spans), np.intp)
     ids[order] = (np.cumsum(is_first) - 1)[firsts][np.cumsum(opens) - 1]
     return Candidates(analysis, spans, ids, spans[is_first])
+
+
+def best_first(scores: Floats | Ints) -> Ints:
+    """Of equal scores, the earlier comes first."""
+    return np.argsort(-scores, kind="stable")
+
+
+def among_best(scores: Floats | Ints, places: int) -> Mask:
+    chosen = np.zeros(len(scores), bool)
+    chosen[best_first(scores)[:places]] = True
+    return chosen

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ldkp.errors import check_format
 from ldkp.methods.analysis.arrays import Ints
-from ldkp.methods.analysis.hashes import Hashes
+from ldkp.methods.hashes import Hashes
 
 FORMAT = 1
 # How many times its own size a table takes while it is sorted and added up.
@@ -96,7 +96,7 @@ def merge(
         while sum(map(len, kept)) > most:
             least += 1
             kept = [_common(earlier, least) for earlier in kept]
-    return Frequencies(documents, *_joined(kept), least), distinct - sum(map(len, kept))
+    return Frequencies(documents, *joined(kept), least), distinct - sum(map(len, kept))
 
 
 def _common(table: Frequencies, least: int) -> Frequencies:
@@ -104,7 +104,7 @@ def _common(table: Frequencies, least: int) -> Frequencies:
     return Frequencies(table.documents, table.hashes[common], table.counts[common], least)
 
 
-def _joined(tables: Sequence[Frequencies]) -> tuple[Hashes, NDArray[np.uint32]]:
+def joined(tables: Sequence[Frequencies]) -> tuple[Hashes, NDArray[np.uint32]]:
     hashes = np.concatenate([table.hashes for table in tables])
     return hashes, np.concatenate([table.counts for table in tables])
 
@@ -112,7 +112,7 @@ def _joined(tables: Sequence[Frequencies]) -> tuple[Hashes, NDArray[np.uint32]]:
 def _ranges(folders: Sequence[Path], ranges: int) -> Iterator[Frequencies]:
     """Hashes are spread evenly, so equal ranges of them hold equal shares of the entries."""
     for low, high in pairwise((part << 64) // ranges for part in range(ranges + 1)):
-        yield summed(0, *_joined([_between(folder, low, high) for folder in folders]))
+        yield summed(0, *joined([_between(folder, low, high) for folder in folders]))
 
 
 def _between(folder: Path, low: int, high: int) -> Frequencies:

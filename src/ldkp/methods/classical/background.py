@@ -12,8 +12,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from ldkp.errors import LdkpError, check_format
-from ldkp.methods.analysis.arrays import Analysis, Floats, Ints, Mask
-from ldkp.methods.analysis.candidates import Candidates, Spans, span_hashes
+from ldkp.methods.analysis import Analysis, Candidates, Floats, Ints, Mask, Spans, span_hashes
 from ldkp.methods.analysis.frequencies import Frequencies
 from ldkp.methods.analysis.tokens import ALL_CAPITALS, HYPHENATED, NO_LETTER
 from ldkp.methods.table import METHODS

@@ -9,10 +9,8 @@ import numpy as np
 from ldkp.corpora.corpus import Corpus, Shard
 from ldkp.documents import Document
 from ldkp.errors import LdkpError
-from ldkp.methods.analysis.arrays import analyse
-from ldkp.methods.analysis.candidates import ngrams, span_hashes
+from ldkp.methods.analysis import Hashes, analyse, key_hashes, ngrams, span_hashes
 from ldkp.methods.analysis.frequencies import count, merge
-from ldkp.methods.analysis.hashes import Hashes, key_hashes
 from ldkp.methods.classical import background
 from ldkp.methods.classical.background import Classifier, PhraseCounts, tally
 from ldkp.methods.classical.selection import content_words

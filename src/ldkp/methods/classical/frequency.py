@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ldkp.methods.analysis.arrays import Analysis
-from ldkp.methods.analysis.candidates import Candidates
+from ldkp.methods.analysis import Analysis, Candidates
 from ldkp.methods.classical.background import Background
 from ldkp.methods.classical.ranking import Ranking, ranked
 from ldkp.methods.classical.selection import LONGEST_PLAIN, plain_ngrams

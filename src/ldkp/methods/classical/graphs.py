@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ldkp.methods.analysis.arrays import Floats, Ints
+from ldkp.methods.analysis import Floats, Ints
 
 DAMPING = 0.85
 

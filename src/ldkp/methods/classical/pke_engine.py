@@ -19,8 +19,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.naive_bayes import MultinomialNB
 
 from ldkp.documents import Keyphrase
-from ldkp.methods.analysis.arrays import Analysis, Ints
-from ldkp.methods.analysis.candidates import Spans
+from ldkp.methods.analysis import Analysis, Ints, Spans
 from ldkp.methods.analysis.parts_of_speech import UNIVERSAL_TAGS, parts_of_speech
 from ldkp.methods.analysis.tokens import STOP_WORDS
 from ldkp.methods.classical.background import Background, Classifier, PhraseCounts

@@ -3,11 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from ldkp.documents import Document, Keyphrase, Prediction
-from ldkp.methods.analysis.arrays import Analysis, Floats, Ints, analyse
-from ldkp.methods.analysis.candidates import Candidates
+from ldkp.methods.analysis import Analysis, Candidates, Floats, analyse, best_first
 from ldkp.methods.analysis.parts_of_speech import tagging_seconds
 from ldkp.text.words import phrase_key
 
@@ -17,11 +14,6 @@ class Ranking:
     candidates: int = 0
     # Best first, and made only as far as they are read.
     keyphrases: Iterable[Keyphrase] = ()
-
-
-def best_first(scores: Floats) -> Ints:
-    """Of equal scores, the earlier comes first."""
-    return np.argsort(-scores, kind="stable")
 
 
 def keyphrases(candidates: Candidates, scores: Floats) -> Iterator[Keyphrase]:

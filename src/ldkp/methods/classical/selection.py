@@ -4,8 +4,7 @@ import re
 
 import numpy as np
 
-from ldkp.methods.analysis.arrays import Analysis, Mask
-from ldkp.methods.analysis.candidates import Candidates, Spans, group, ngrams, span_identities
+from ldkp.methods.analysis import Analysis, Candidates, Mask, Spans, group, ngrams, span_identities
 from ldkp.methods.analysis.parts_of_speech import OTHER, parts_of_speech
 from ldkp.methods.analysis.tokens import STOP, WORDLIKE
 

@@ -6,12 +6,12 @@ import numpy as np
 from rapidfuzz.distance.Levenshtein import normalized_similarity
 
 from ldkp.documents import Keyphrase
-from ldkp.methods.analysis.arrays import Analysis, Floats, Ints, Mask
-from ldkp.methods.analysis.candidates import Candidates, ngrams
+from ldkp.methods.analysis import Analysis, Candidates, Floats, Ints, Mask, ngrams
+from ldkp.methods.analysis.candidates import among_best, best_first
 from ldkp.methods.analysis.tokens import PUNCTUATION, STOP
 from ldkp.methods.classical.background import Background
 from ldkp.methods.classical.graphs import nearby, pagerank
-from ldkp.methods.classical.ranking import Ranking, best_first
+from ldkp.methods.classical.ranking import Ranking
 from ldkp.methods.classical.selection import by_stems, nouns_and_adjectives
 from ldkp.settings.classical import SGRankSettings
 from ldkp.text.words import words
@@ -21,13 +21,10 @@ _TOO_SIMILAR = 0.8
 
 def sgrank(analysis: Analysis, settings: SGRankSettings, background: Background) -> Ranking:
     candidates = sgrank_candidates(analysis, settings)
+    shortlist = candidates.where(among_best(candidates.counts, settings.shortlist))
     # The longer the text, the more often a phrase must occur.
-    shortlist = np.zeros(len(candidates), bool)
-    shortlist[best_first(candidates.counts.astype(float))[: settings.shortlist]] = True
-    terms = candidates.where(
-        shortlist & (candidates.counts >= np.clip(len(analysis) // 1000, 1, 4))
-    )
-    weights = _term_weights(terms, candidates.where(shortlist))
+    terms = shortlist.where(shortlist.counts >= np.clip(len(analysis) // 1000, 1, 4))
+    weights = _term_weights(terms, shortlist)
     terms, weights = terms.where(weights > 0), weights[weights > 0]
     edges = _closeness(terms, min(settings.window, len(analysis))) * weights[:, None] * weights
     return Ranking(len(candidates), _distinct(terms, pagerank(edges)))

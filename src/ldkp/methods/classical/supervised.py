@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ldkp.methods.analysis.arrays import Analysis, Floats
-from ldkp.methods.analysis.candidates import Candidates
+from ldkp.methods.analysis import Analysis, Candidates, Floats
 from ldkp.methods.classical.background import Background, PhraseCounts
 from ldkp.methods.classical.ranking import Ranking, ranked
 from ldkp.methods.classical.selection import by_stems, noun_phrases, plain_ngrams

@@ -4,7 +4,7 @@ import spacy
 from spacy.tokens import Doc
 from textacy.extract import keyterms
 
-from ldkp.methods.analysis.arrays import Analysis
+from ldkp.methods.analysis import Analysis
 from ldkp.methods.analysis.parts_of_speech import UNIVERSAL_TAGS, parts_of_speech
 from ldkp.methods.classical.background import Background
 from ldkp.methods.classical.ranking import Ranking

@@ -7,17 +7,11 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 
-from ldkp.methods.analysis.arrays import Analysis, Floats, Ints
-from ldkp.methods.analysis.candidates import Candidates, runs
+from ldkp.methods.analysis import Analysis, Candidates, Floats, Ints, among_best, best_first, runs
 from ldkp.methods.classical.background import Background
 from ldkp.methods.classical.graphs import pagerank
-from ldkp.methods.classical.ranking import Ranking, best_first, keyphrases, ranked
-from ldkp.methods.classical.selection import (
-    LONGEST_PLAIN,
-    by_stems,
-    nouns_and_adjectives,
-    plain,
-)
+from ldkp.methods.classical.ranking import Ranking, keyphrases, ranked
+from ldkp.methods.classical.selection import LONGEST_PLAIN, by_stems, nouns_and_adjectives, plain
 from ldkp.settings.classical import MultipartiteRankSettings, TopicGraphSettings, TopicRankSettings
 
 log = logging.getLogger(__name__)
@@ -34,8 +28,7 @@ def topicrank(analysis: Analysis, settings: TopicRankSettings, background: Backg
     topics = _topics(candidates, settings)
     weights = _closeness(candidates, topics)
     np.fill_diagonal(weights, 0)
-    merit = candidates.counts * (settings.representative == "frequent")
-    order = best_first(merit.astype(float))
+    order = best_first(candidates.counts * (settings.representative == "frequent"))
     chosen = np.zeros(len(candidates), bool)
     chosen[order[np.unique(topics[order], return_index=True)[1]]] = True
     scores = pagerank(weights)[topics[chosen]]
@@ -69,9 +62,7 @@ def _candidates(analysis: Analysis, settings: TopicGraphSettings) -> Candidates:
         f"Ranking the {settings.most_candidates:,} most frequent of {len(candidates):,} candidates "
         "(the setting most_candidates)"
     )
-    kept = np.zeros(len(candidates), bool)
-    kept[best_first(candidates.counts.astype(float))[: settings.most_candidates]] = True
-    return candidates.where(kept)
+    return candidates.where(among_best(candidates.counts, settings.most_candidates))
 
 
 def _topics(candidates: Candidates, settings: TopicGraphSettings) -> Ints:

@@ -15,7 +15,7 @@ from sklearn.decomposition import LatentDirichletAllocation
 
 from ldkp.corpora.corpus import Corpus
 from ldkp.errors import LdkpError
-from ldkp.methods.analysis.arrays import Analysis, Floats, Ints, analyse_afresh
+from ldkp.methods.analysis import Analysis, Floats, Ints, analyse_afresh
 from ldkp.methods.analysis.tokens import STOP_WORDS, token_stem
 from ldkp.progress import progress
 from ldkp.settings.classical import TopicSettings

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from ldkp.methods.analysis.arrays import Analysis, Floats, Ints
-from ldkp.methods.analysis.candidates import Spans, group, runs
+from ldkp.methods.analysis import Analysis, Floats, Ints, Mask, Spans, among_best, group, runs
 from ldkp.methods.classical.background import Background
 from ldkp.methods.classical.graphs import nearby, pagerank
-from ldkp.methods.classical.ranking import Ranking, best_first, ranked
+from ldkp.methods.classical.ranking import Ranking, ranked
 from ldkp.methods.classical.selection import (
     ADJECTIVES_THEN_NOUNS,
     by_stems,
@@ -40,7 +39,7 @@ class WordGraph:
         weights = self.weights if weighted else self.weights.sign()
         return pagerank(weights, _TOLERANCE, preference)
 
-    def of_tokens(self, values: Floats) -> Floats:
+    def of_tokens(self, values: Floats | Mask) -> Floats:
         """For each token of the document, the value of the node with its stem."""
         by_stem = np.zeros(len(self.analysis.stems.strings))
         by_stem[self.stems] = values
@@ -62,8 +61,7 @@ def textrank(analysis: Analysis, settings: TextRankSettings, background: Backgro
     graph = word_graph(analysis, settings.window)
     scores, keywords = graph.rank(weighted=False), nouns_and_adjectives(analysis)
     if settings.top_share:
-        chosen = np.zeros(len(scores))
-        chosen[best_first(scores)[: int(len(scores) * settings.top_share)]] = 1
+        chosen = among_best(scores, int(len(scores) * settings.top_share))
         keywords = graph.of_tokens(chosen) > 0
     return _phrases(graph, scores, runs(analysis, keywords), settings, _NUDGE)
 

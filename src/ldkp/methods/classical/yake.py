@@ -6,8 +6,7 @@ import numpy as np
 from rapidfuzz.distance.Levenshtein import normalized_similarity
 
 from ldkp.documents import Keyphrase
-from ldkp.methods.analysis.arrays import Analysis, Floats, Ints
-from ldkp.methods.analysis.candidates import Spans, group, span_identities
+from ldkp.methods.analysis import Analysis, Floats, Ints, Spans, group, span_identities
 from ldkp.methods.analysis.tokens import ALL_CAPITALS, CAPITALISED, STOP
 from ldkp.methods.classical.background import Background
 from ldkp.methods.classical.graphs import nearby

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ldkp.documents import Keyphrase, Prediction
-from ldkp.methods.neural.spans import Phrases, Tagging, all_phrases
+from ldkp.methods.neural.spans import Occurrences, Tagging, all_phrases
 from ldkp.methods.neural.windows import TAGS
 from ldkp.text.words import phrase_key
 
@@ -33,7 +33,7 @@ class Pooling:
         return min(len(scores), max(self.least, int((scores >= self.threshold).sum())))
 
 
-def pool(phrases: Phrases) -> np.ndarray:
+def pool(phrases: Occurrences) -> np.ndarray:
     """For each phrase: 1, four logarithms about its occurrences, and whether it is one word."""
     heads, each = phrases.heads, phrases.probabilities
     early = np.maximum.reduceat(each * (phrases.firsts < _OPENING_WORDS), heads)
@@ -42,7 +42,7 @@ def pool(phrases: Phrases) -> np.ndarray:
     return np.stack([np.ones(len(heads)), *logarithms, phrases.lengths[heads] == 1], axis=1)
 
 
-def shortlist(phrases: Phrases, size: int) -> np.ndarray:
+def shortlist(phrases: Occurrences, size: int) -> np.ndarray:
     """The phrases whose likeliest occurrence is likeliest. Only those are worth pooling."""
     return np.argsort(-phrases.probabilities[phrases.heads], kind="stable")[:size]
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from ldkp.documents import PART_SEPARATOR, Document
-from ldkp.methods.analysis.hashes import stem_hash
+from ldkp.methods.hashes import stem_hash
 from ldkp.text.words import phrase_key
 
 LONGEST_PHRASE = 8
@@ -53,7 +53,7 @@ class Tagging:
 
 
 @dataclass(frozen=True)
-class Phrases:
+class Occurrences:
     """Spans, sorted so that those of one phrase are together, the likeliest first."""
 
     firsts: np.ndarray
@@ -63,16 +63,8 @@ class Phrases:
     heads: np.ndarray
     counts: np.ndarray
 
-    @classmethod
-    def of(
-        cls, firsts: np.ndarray, lengths: np.ndarray, probabilities: np.ndarray, keys: np.ndarray
-    ) -> "Phrases":
-        order = np.lexsort((-probabilities, keys))
-        _, heads, counts = np.unique(keys[order], return_index=True, return_counts=True)
-        return cls(firsts[order], lengths[order], probabilities[order], heads, counts)
 
-
-def all_phrases(tagging: Tagging) -> Phrases:
+def all_phrases(tagging: Tagging) -> Occurrences:
     """Every run of words within a part, with the probability that just that run is a keyphrase.
 
     The tags of neighbours are far from independent: if a pair of words is a keyphrase with
@@ -83,7 +75,8 @@ def all_phrases(tagging: Tagging) -> Phrases:
     opens = tagging.opens_part()
     goes_on = np.minimum(inside[1:] / (begins + inside + 1e-12)[:-1], 0.99) * ~opens[1:]
     stops = 1 - np.append(goes_on, 0)
-    hashes, scales = _word_hashes(tagging)
+    words = tagging.document.text.split()[: len(tagging.starts)]
+    hashes, scales = np.array(list(map(_word_hash, words)), np.uint64).reshape(-1, 2).T
     parts, wordy = opens.cumsum(), scales != 1
     spans = []
     keys, reached = hashes, begins
@@ -94,7 +87,10 @@ def all_phrases(tagging: Tagging) -> Phrases:
         probabilities = (reached * stops[last:])[firsts]
         spans.append((firsts, np.full(len(firsts), length), probabilities, keys[firsts]))
         keys, reached = keys[:-1] * scales[length:] + hashes[length:], reached[:-1] * goes_on[last:]
-    return Phrases.of(*map(np.concatenate, zip(*spans, strict=True)))
+    firsts, lengths, probabilities, keys = map(np.concatenate, zip(*spans, strict=True))
+    order = np.lexsort((-probabilities, keys))
+    _, heads, counts = np.unique(keys[order], return_index=True, return_counts=True)
+    return Occurrences(firsts[order], lengths[order], probabilities[order], heads, counts)
 
 
 def span_probabilities(tagging: Tagging, least: float = 1e-4) -> dict[str, float]:
@@ -103,11 +99,6 @@ def span_probabilities(tagging: Tagging, least: float = 1e-4) -> dict[str, float
     best = phrases.heads[phrases.probabilities[phrases.heads] >= least]
     texts = map(tagging.phrase, phrases.firsts[best].tolist(), phrases.lengths[best].tolist())
     return dict(zip(map(phrase_key, texts), phrases.probabilities[best].tolist(), strict=True))
-
-
-def _word_hashes(tagging: Tagging) -> np.ndarray:
-    words = tagging.document.text.split()[: len(tagging.starts)]
-    return np.array(list(map(_word_hash, words)), np.uint64).reshape(-1, 2).T
 
 
 @lru_cache(maxsize=1 << 18)

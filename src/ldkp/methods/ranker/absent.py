@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ldkp.methods.analysis.hashes import Hashes, key_hashes
+from ldkp.methods.analysis import Hashes, key_hashes
 from ldkp.methods.logistic import BIAS
 from ldkp.methods.ranker.features.phrases import Features
 from ldkp.methods.ranker.shortlist import Shortlist

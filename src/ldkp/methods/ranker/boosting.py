@@ -6,7 +6,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from ldkp.methods.analysis.arrays import Floats, Ints
+from ldkp.methods.analysis import Floats, Ints
 from ldkp.methods.protocol import Monitor
 from ldkp.methods.ranker.examples import Examples
 from ldkp.methods.ranker.forest import MOST_LEAVES, Forest

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from ldkp.methods.analysis.frequencies import Frequencies, merge, summed
+from ldkp.methods.analysis.frequencies import Frequencies, joined, merge, summed
 from ldkp.methods.ranker.knowledge import TABLES, Knowledge, rough_profile, shares, weighted
 from ldkp.methods.ranker.neighbours import Neighbours, Profile
 from ldkp.methods.ranker.paper import Paper
@@ -52,10 +52,7 @@ def _count(folder: Path, papers: Portion, indexed: bool) -> Counts:
             profiles.append(rough_profile(paper))
             keyphrases.append(paper.document.keyphrases)
     for name, parts in tables.items():
-        hashes = np.concatenate([part.hashes for part in parts])
-        summed(len(parts), hashes, np.concatenate([part.counts for part in parts])).save(
-            folder / name
-        )
+        summed(len(parts), *joined(parts)).save(folder / name)
     if indexed:
         np.savez(
             folder / _PROFILES,

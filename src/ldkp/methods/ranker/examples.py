@@ -61,9 +61,6 @@ class Examples:
             np.array([identity(paper.document)], np.uint64),
         )
 
-    def by_paper(self, values: np.ndarray) -> list[np.ndarray]:
-        return np.split(values, np.cumsum(self.sizes))[:-1]
-
     def columns(self) -> Features:
         return dict(zip(self.names.tolist(), self.rows.T, strict=True))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ldkp.documents import Document, Keyphrase, Prediction
 from ldkp.errors import LdkpError
-from ldkp.methods.analysis.arrays import Floats
+from ldkp.methods.analysis import Floats, best_first
 from ldkp.methods.logistic import chance, logits
 from ldkp.methods.neural.spans import Tagging
 from ldkp.methods.protocol import Extractor, TrainingData
@@ -77,7 +77,7 @@ class Ranker:
         chances = chance(shortlist.screen_scores)
         chances *= min(1, listed.min() / chances[shortlist.kept].min())
         chances[shortlist.kept] = listed
-        best = np.argsort(-chances, kind="stable")[:top]
+        best = best_first(chances)[:top]
         found = keyphrases(salient, best.tolist(), chances[best].tolist())
         proposed = self._proposed(shortlist) if self.absent else []
         ranked = sorted(found + proposed, key=lambda keyphrase: -keyphrase.score)[:top]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ldkp.methods import logistic
-from ldkp.methods.analysis.arrays import Ints
+from ldkp.methods.analysis import Ints
 from ldkp.methods.models import Model
 from ldkp.methods.protocol import Monitor
 from ldkp.methods.ranker import absent, examples, fusion, stored

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ldkp.methods.analysis.hashes import key_hashes
+from ldkp.methods.analysis import key_hashes
 from ldkp.methods.logistic import BIAS
 from ldkp.methods.neural.spans import Tagging, span_probabilities
 from ldkp.methods.ranker.features.phrases import Features, Phrases

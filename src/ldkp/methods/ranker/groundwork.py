@@ -8,7 +8,7 @@ import numpy as np
 from ldkp.corpora.fingerprints import Fingerprints
 from ldkp.corpora.overlap import Known, fingerprints, leave_out, overlap
 from ldkp.errors import LdkpError
-from ldkp.methods.analysis.arrays import Ints
+from ldkp.methods.analysis import Ints
 from ldkp.methods.models import TRAINED, Model, tagger_of
 from ldkp.methods.protocol import TrainingData
 from ldkp.methods.ranker import examples, fitting

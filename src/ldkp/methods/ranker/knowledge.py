@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ldkp.methods.analysis import Hashes, best_first, key_hash, key_hashes
 from ldkp.methods.analysis.frequencies import Frequencies, summed
-from ldkp.methods.analysis.hashes import Hashes, key_hash, key_hashes
 from ldkp.methods.ranker.neighbours import Neighbours, Profile
 from ldkp.methods.ranker.paper import LONGEST, Paper
 
@@ -31,9 +31,6 @@ class Knowledge:
     # a determiner, stands where a verb does, and precedes a determiner. It stands in for a tagger.
     grammar: Frequencies
     neighbours: Neighbours
-
-    def profile(self, paper: Paper) -> Profile:
-        return weighted(rough_profile(paper), self.usage)
 
     @classmethod
     def load(cls, folder: Path) -> "Knowledge":
@@ -107,5 +104,5 @@ def weighted(rough: Profile, usage: Frequencies) -> Profile:
 
 def _heaviest(terms: Hashes, weights: np.ndarray, count: int) -> Profile:
     used = np.flatnonzero(weights > 0)
-    best = used[np.argsort(-weights[used], kind="stable")[:count]]
+    best = used[best_first(weights[used])[:count]]
     return Profile(terms[best], weights[best] / np.linalg.norm(weights[best]))

@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from ldkp.methods.analysis.arrays import Floats, Ints
-from ldkp.methods.analysis.candidates import Spans
-from ldkp.methods.analysis.hashes import Hashes
+from ldkp.methods.analysis import Floats, Hashes, Ints, Spans, best_first
 
 NEAREST = 40
 
@@ -49,7 +47,7 @@ class Neighbours:
         products = self.weights[entries] * profile.weights[postings.owners()]
         cosines = np.bincount(self.papers[entries], products).astype(float)
         related = np.flatnonzero(cosines)
-        papers = related[np.argsort(-cosines[related], kind="stable")[:NEAREST]]
+        papers = related[best_first(cosines[related])[:NEAREST]]
         return papers, cosines[papers]
 
     def usage(self, terms: Hashes, papers: Ints, weights: Floats) -> np.ndarray:

@@ -8,10 +8,9 @@ from itertools import count
 import numpy as np
 
 from ldkp.documents import Document
-from ldkp.methods.analysis import tokens
+from ldkp.methods.analysis import Candidates, group, ngrams, span_hashes, tokens
 from ldkp.methods.analysis.arrays import Analysis, Ints, Mask, Vocabulary, analyse
-from ldkp.methods.analysis.candidates import Candidates, group, ngrams, span_hashes
-from ldkp.methods.analysis.hashes import Hashes, key_hashes, stem_hash
+from ldkp.methods.hashes import Hashes, key_hashes, stem_hash
 from ldkp.text.sections import standard_section
 from ldkp.text.words import phrase_key, reference_keys
 

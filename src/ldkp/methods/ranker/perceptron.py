@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ldkp.methods.analysis.arrays import Floats, Ints
+from ldkp.methods.analysis import Floats, Ints
 
 _UNITS, _FOR_EACH_FOLD, _EPOCHS, _BATCH, _PENALTY = 64, 2, 16, 512, 0.5
 # Enough for so few weights.

@@ -11,7 +11,7 @@ from ldkp.corpora.corpus import Corpus, Shard
 from ldkp.corpora.fingerprints import Fingerprints
 from ldkp.corpora.overlap import FINGERPRINTS, fingerprints
 from ldkp.documents import Document
-from ldkp.methods.analysis.arrays import Ints
+from ldkp.methods.analysis import Ints, best_first
 from ldkp.stages import Counts, Stage, Workspace, digest
 
 # More characters than any abstract has.
@@ -63,7 +63,7 @@ class Selection:
     full_texts: int
     counts: Counts
 
-    def first(self, papers: int | None = None) -> list[Portion]:
+    def first(self, papers: int) -> list[Portion]:
         return portions(self.corpus, self.order[:papers])
 
     @property
@@ -85,7 +85,7 @@ def select(corpus: Corpus, seed: int, workspace: Workspace) -> Selection:
     sizes = np.concatenate([np.load(part.path(_SIZES)) for part in workspace.run_shards(stages)])
     known = Fingerprints.load(fingerprints(corpus, workspace).path(FINGERPRINTS))
     # Only the longest copy of a paper stays: another would hand it its own keyphrases.
-    longest = known.copies(np.argsort(-sizes, kind="stable"), by_title=True)
+    longest = known.copies(best_first(sizes), by_title=True)
     usable = np.flatnonzero((sizes > 0) & (longest == np.arange(len(sizes))))
     order = np.random.default_rng(seed).permutation(usable)
     short = sizes[order] < FULL_TEXT

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ldkp.methods.analysis.arrays import Floats, Mask
+from ldkp.methods.analysis import Floats, Mask, among_best
 from ldkp.methods.ranker.features.phrases import Features, Phrases
 from ldkp.methods.ranker.features.precedent import Topic, topic_features, word_features
 from ldkp.methods.ranker.features.rivals import rival_features
@@ -31,11 +31,10 @@ class Shortlist:
     kept: Mask
 
     @classmethod
-    def of(cls, salient: Phrases, screen: Forest, size: int = SHORTLIST) -> "Shortlist":
+    def of(cls, salient: Phrases, screen: Forest) -> "Shortlist":
         screened = screening_features(salient)
         scores = screen.score(as_rows(screened))
-        kept = np.zeros(len(salient), bool)
-        kept[np.argsort(-scores, kind="stable")[:size]] = True
+        kept = among_best(scores, SHORTLIST)
         phrases = salient.where(kept)
         screened = {name: values[kept] for name, values in screened.items()}
         topic = Topic.of(phrases.paper, phrases.knowledge)

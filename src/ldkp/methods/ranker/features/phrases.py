@@ -5,9 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ldkp.methods.analysis.arrays import Floats, Ints, Mask
-from ldkp.methods.analysis.candidates import Candidates, Spans, span_hashes
-from ldkp.methods.analysis.hashes import Hashes
+from ldkp.methods.analysis import Candidates, Floats, Hashes, Ints, Mask, Spans, span_hashes
 from ldkp.methods.ranker.knowledge import Knowledge
 from ldkp.methods.ranker.paper import Paper
 

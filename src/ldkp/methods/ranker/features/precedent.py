@@ -6,10 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from ldkp.methods.analysis.arrays import Floats, Ints
-from ldkp.methods.analysis.hashes import key_hash
+from ldkp.methods.analysis import Floats, Ints, key_hash
 from ldkp.methods.ranker.features.phrases import Features, Phrases, grouped, rate
-from ldkp.methods.ranker.knowledge import Knowledge, pieces
+from ldkp.methods.ranker.knowledge import Knowledge, pieces, rough_profile, weighted
 from ldkp.methods.ranker.paper import Paper
 from ldkp.text.words import phrase_key
 
@@ -30,7 +29,7 @@ class Topic:
     @classmethod
     def of(cls, paper: Paper, knowledge: Knowledge) -> "Topic":
         neighbours = knowledge.neighbours
-        papers, cosines = neighbours.nearest(knowledge.profile(paper))
+        papers, cosines = neighbours.nearest(weighted(rough_profile(paper), knowledge.usage))
         keyphrases = [
             {known_key(phrase): phrase for phrase in neighbours.keyphrases[index]}
             for index in papers.tolist()

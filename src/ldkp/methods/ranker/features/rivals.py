@@ -1,11 +1,11 @@
 """Features that set a shortlisted phrase against the others, by their screening scores."""
 
 from collections import Counter
+from itertools import chain
 
 import numpy as np
 
-from ldkp.methods.analysis import tokens
-from ldkp.methods.analysis.arrays import Floats
+from ldkp.methods.analysis import Floats, tokens
 from ldkp.methods.ranker.features.phrases import Features, Phrases, grouped
 from ldkp.text.words import WORD
 
@@ -15,15 +15,8 @@ _LOWEST = -12.0
 def rival_features(phrases: Phrases, screened: Features, scores: Floats) -> Features:
     text, first = phrases.paper.text, phrases.candidates.first
     chances = 1 / (1 + np.exp(-scores))
-    stems = [
-        "-".join(text.stems.strings[stem] for stem in text.stems.ids[start : start + size]).split(
-            "-"
-        )
-        for start, size in zip(first.starts.tolist(), first.lengths.tolist(), strict=True)
-    ]
-    numbers = {
-        stem: number for number, stem in enumerate(dict.fromkeys(s for p in stems for s in p))
-    }
+    stems = [phrase.replace("-", " ").split(" ") for phrase in first.texts(text.stems)]
+    numbers = {stem: number for number, stem in enumerate(dict.fromkeys(chain(*stems)))}
     bags = np.zeros((len(phrases), len(numbers)), np.float32)
     for row, phrase in enumerate(stems):
         bags[row, [numbers[stem] for stem in phrase]] = 1
