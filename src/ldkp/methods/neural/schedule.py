@@ -84,7 +84,7 @@ class Schedule:
         steps = (sizes.cumsum() - 1) // self.step_tokens
         return np.split(windows, np.flatnonzero(np.diff(steps)) + 1) if len(windows) else []
 
-    def _draw(self, counts: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    def _draw(self, counts: np.ndarray, random: "np.random.Generator") -> np.ndarray:
         """Of papers with so many windows: each one's first, and others within the budget."""
         papers = np.repeat(np.arange(len(counts)), counts)
         numbers = np.arange(len(papers)) - (counts.cumsum() - counts)[papers]
