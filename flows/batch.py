@@ -1,14 +1,13 @@
 from pydantic import PositiveInt
 
 from ldkp.experiment.checks import plan_batch
-from ldkp.experiment.configuration import ProfileChoice
 from ldkp.experiment.extraction import DEFAULT_METHOD
 from ldkp.experiment.inputs import short_name
 from ldkp.experiment.plan import Pass
 from ldkp.methods.prediction import RANKED
 from ldkp.platform.context import current, tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.forms import UNTOUCHED, MethodName, SettingsForm, configured
+from ldkp.platform.forms import UNTOUCHED, MethodName, Profile, SettingsForm, configured
 from ldkp.tasks import predict_corpus, read_corpus, write_predictions
 
 
@@ -19,7 +18,7 @@ def batch_flow(
     model: str = "",
     top: PositiveInt | None = None,
     out: str = "",
-    profile: ProfileChoice = "auto",
+    profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> str:
     """Extract the keyphrases of a large collection, shard by shard. A killed run resumes.

@@ -1,9 +1,8 @@
 from ldkp.experiment.checks import plan_benchmark
-from ldkp.experiment.configuration import ProfileChoice
 from ldkp.experiment.inputs import short_name
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.forms import UNTOUCHED, MethodName, SettingsForm, configured
+from ldkp.platform.forms import UNTOUCHED, MethodName, Profile, SettingsForm, configured
 from ldkp.tasks import (
     Report,
     keep_test_papers_out,
@@ -23,7 +22,7 @@ def benchmark_flow(
     train: list[str] = [],
     validation: list[str] = [],
     out: str = "",
-    profile: ProfileChoice = "auto",
+    profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> Report:
     """Predict, score and compare methods on one or more test corpora.

@@ -1,9 +1,8 @@
 from ldkp.experiment.checks import plan_build
-from ldkp.experiment.configuration import ProfileChoice
 from ldkp.experiment.inputs import short_name
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.forms import UNTOUCHED, SettingsForm, configured
+from ldkp.platform.forms import UNTOUCHED, Profile, SettingsForm, configured
 from ldkp.tasks import copy_output, create_splits, join_titles, tag_papers
 
 
@@ -12,7 +11,7 @@ def build_flow(
     papers: list[str] = [],
     keyphrases: list[str] = [],
     out: str = "",
-    profile: ProfileChoice = "auto",
+    profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> str:
     """Build a corpus: map, clean, tag and split.

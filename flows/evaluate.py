@@ -1,10 +1,9 @@
 from ldkp.experiment.checks import plan_evaluation
-from ldkp.experiment.configuration import ProfileChoice
 from ldkp.experiment.leaks import Papers
 from ldkp.experiment.steps import Predicted
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.forms import UNTOUCHED, SettingsForm, configured
+from ldkp.platform.forms import UNTOUCHED, Profile, SettingsForm, configured
 from ldkp.tasks import Report, predict_corpus, read_corpus, score_predictions, write_report
 
 
@@ -12,7 +11,7 @@ from ldkp.tasks import Report, predict_corpus, read_corpus, score_predictions, w
 def evaluate_flow(
     predicted: list[Predicted] = [],
     out: str = "",
-    profile: ProfileChoice = "auto",
+    profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> Report:
     """Score predictions, log a run for each method, and write the tables and the report.

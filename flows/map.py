@@ -1,11 +1,10 @@
 from dataclasses import replace
 
 from ldkp.experiment.checks import plan_build
-from ldkp.experiment.configuration import ProfileChoice
 from ldkp.experiment.inputs import short_name
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.forms import UNTOUCHED, SettingsForm, configured
+from ldkp.platform.forms import UNTOUCHED, Profile, SettingsForm, configured
 from ldkp.tasks import join_titles
 
 
@@ -14,7 +13,7 @@ def map_flow(
     papers: list[str] = [],
     keyphrases: list[str] = [],
     review: str = "",
-    profile: ProfileChoice = "auto",
+    profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> str:
     """Join keyphrase records to full texts by title, and clean both.

@@ -1,9 +1,8 @@
 from ldkp.experiment.checks import plan_pipeline
-from ldkp.experiment.configuration import ProfileChoice
 from ldkp.experiment.inputs import Size, short_name
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.forms import UNTOUCHED, MethodName, SettingsForm, configured
+from ldkp.platform.forms import UNTOUCHED, MethodName, Profile, SettingsForm, configured
 from ldkp.tasks import (
     Report,
     create_splits,
@@ -26,7 +25,7 @@ def pipeline_flow(
     size: Size = "auto",
     methods: list[MethodName] = [],
     out: str = "",
-    profile: ProfileChoice = "auto",
+    profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> Report:
     """Build a corpus, train the extractors, run the baselines and compare them all. As it stands

@@ -4,15 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 from ldkp.experiment.checks import plan_prediction
-from ldkp.experiment.configuration import ProfileChoice
 from ldkp.experiment.inputs import short_name
 from ldkp.experiment.plan import Pass
 from ldkp.methods.models import open_model
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
+from ldkp.platform.dispatch import sender
 from ldkp.platform.display import show_markdown
-from ldkp.platform.forms import UNTOUCHED, MethodName, SettingsForm, configured
-from ldkp.platform.handover import sender
+from ldkp.platform.forms import UNTOUCHED, MethodName, Profile, SettingsForm, configured
 from ldkp.tasks import keep_test_papers_out, predict_corpus, read_corpus
 
 
@@ -27,7 +26,7 @@ def predict_flow(
     methods: list[MethodName] = [],
     models: list[str] = [],
     train: list[str] = [],
-    profile: ProfileChoice = "auto",
+    profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> list[dict[str, Any]]:
     """Predict keyphrases with several methods, parsing each paper once for all of them.

@@ -1,8 +1,7 @@
 from ldkp.experiment.checks import plan_step
-from ldkp.experiment.configuration import ProfileChoice
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.forms import UNTOUCHED, SettingsForm, configured
+from ldkp.platform.forms import UNTOUCHED, Profile, SettingsForm, configured
 from ldkp.stages import open_output
 from ldkp.tasks import copy_output, create_splits, join_titles, tag_papers
 
@@ -11,7 +10,7 @@ from ldkp.tasks import copy_output, create_splits, join_titles, tag_papers
 def split_flow(
     tagged: str = "",
     out: str = "",
-    profile: ProfileChoice = "auto",
+    profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> str:
     """Split tagged papers into train (small, medium, large), validation and test, with a card.

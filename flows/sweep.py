@@ -1,11 +1,10 @@
 from pydantic import PositiveInt
 
 from ldkp.experiment.checks import plan_sweep
-from ldkp.experiment.configuration import ProfileChoice
 from ldkp.experiment.inputs import short_name
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.forms import UNTOUCHED, SettingsForm, Trainable, configured
+from ldkp.platform.forms import UNTOUCHED, Profile, SettingsForm, Trainable, configured
 from ldkp.tasks import (
     Report,
     keep_test_papers_out,
@@ -27,7 +26,7 @@ def sweep_flow(
     train: list[str] = [],
     validation: list[str] = [],
     out: str = "",
-    profile: ProfileChoice = "auto",
+    profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> Report:
     """Train and score a method at each point of a grid, and compare the points in one table.

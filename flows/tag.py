@@ -1,15 +1,14 @@
 from ldkp.experiment.checks import plan_step
-from ldkp.experiment.configuration import ProfileChoice
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.forms import UNTOUCHED, SettingsForm, configured
+from ldkp.platform.forms import UNTOUCHED, Profile, SettingsForm, configured
 from ldkp.stages import open_output
 from ldkp.tasks import join_titles, tag_papers
 
 
 @ldkp_flow("tag", lambda **_: "tag")
 def tag_flow(
-    mapped: str = "", profile: ProfileChoice = "auto", settings: SettingsForm = UNTOUCHED
+    mapped: str = "", profile: Profile = "auto", settings: SettingsForm = UNTOUCHED
 ) -> str:
     """Tag each white-space token B, I or O, and sort keyphrases into present and absent.
 

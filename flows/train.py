@@ -1,9 +1,8 @@
 from ldkp.experiment.checks import plan_training
-from ldkp.experiment.configuration import ProfileChoice
 from ldkp.experiment.inputs import short_name
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.forms import UNTOUCHED, SettingsForm, Trainable, configured
+from ldkp.platform.forms import UNTOUCHED, Profile, SettingsForm, Trainable, configured
 from ldkp.tasks import copy_output, keep_test_papers_out, read_corpus, train_model
 
 
@@ -14,7 +13,7 @@ def train_flow(
     validation: list[str] = [],
     exclude: list[str] = [],
     out: str = "",
-    profile: ProfileChoice = "auto",
+    profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
 ) -> str:
     """Train one extractor, and register it in MLflow. A killed run resumes when started again.

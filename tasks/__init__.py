@@ -16,9 +16,3 @@ from ldkp.tasks.tag_papers import tag_papers
 from ldkp.tasks.train_model import train_model
 from ldkp.tasks.write_predictions import write_predictions
 from ldkp.tasks.write_report import Report, write_report
-
-__all__ = [
-    "Report", "copy_output", "create_splits", "join_titles", "keep_test_papers_out",
-    "predict_corpus", "predict_shard", "prepare_shard", "read_corpus", "score_predictions",
-    "tag_papers", "train_model", "write_predictions", "write_report",
-]  # fmt: skip

@@ -1,7 +1,8 @@
 from ldkp.platform.context import current, record
 from ldkp.platform.declaring import ldkp_task
-from ldkp.platform.display import show_counts
+from ldkp.platform.display import show_markdown
 from ldkp.stages import Output
+from ldkp.text.markup import markdown, markdown_table
 from ldkp.tracking.results import log_card
 
 
@@ -15,5 +16,6 @@ def create_splits(tagged: Output) -> Output:
         corpus = split_corpus(tagged, context.plan.settings, context.workspace)
         log_card(run, corpus)
         description = "From records to papers, with each reason for a drop"
-        show_counts("corpus-funnel", description, corpus.counts)
+        rows = [[markdown(name), f"{value:,.10g}"] for name, value in corpus.counts.items()]
+        show_markdown("corpus-funnel", description, markdown_table(["Count", "Value"], rows))
         return record(run, "split", corpus)

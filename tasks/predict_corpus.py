@@ -17,7 +17,7 @@ def predict_corpus(work: Pass) -> list[Predicted]:
     context = current()
     experiment, name, first = context.experiment, pass_name(work.systems), work.systems[0]
     # Finished work need not queue for a GPU.
-    if context.pool and work.encoder and first.model and not experiment.is_predicted(work):
+    if context.pool and work.encoder and first.model and not experiment.is_predicted(first, work):
         sent = {"corpus": work.corpus.output.location, "models": [first.model.output.location]}
         [row] = context.pool.run("predict", first, **sent)
         output = replace(open_output(row["predictions"]), reused=row["reused"])

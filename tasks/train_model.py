@@ -5,7 +5,7 @@ from ldkp.experiment.systems import System
 from ldkp.methods.models import open_model
 from ldkp.platform.context import current, record
 from ldkp.platform.declaring import ldkp_task
-from ldkp.tracking.models import interrupted_run, register, train_with_curves, training_tags
+from ldkp.tracking.results import interrupted_run, register, train_with_curves, training_tags
 
 
 @ldkp_task(lambda system, papers: f"train {system.title} on {papers.train.name}")

@@ -14,8 +14,8 @@ from ldkp.corpora.finding import find_input
 from ldkp.corpora.reading import OnUnreadable, read_documents
 from ldkp.documents import Document, Keyphrase, Prediction, Section
 from ldkp.errors import LdkpError
-from ldkp.experiment.configuration import Configuration, ProfileChoice
-from ldkp.experiment.extraction import Extraction
+from ldkp.experiment.configuration import Configuration, Profile
+from ldkp.experiment.extraction import Extraction, ModelChoice
 from ldkp.methods.models import Model, open_model
 from ldkp.settings.loading import profile_settings
 from ldkp.settings.root import Settings
@@ -52,7 +52,7 @@ def extract(
     inputs: Input | Iterable[Input],
     *,
     method: str | None = None,
-    model: Location | Model | None = None,
+    model: ModelChoice = None,
     top: int | None = None,
     settings: Changes | Settings | None = None,
 ) -> Iterator[Prediction]:
@@ -71,7 +71,7 @@ def extract_text(
     text: str,
     *,
     method: str | None = None,
-    model: Location | Model | None = None,
+    model: ModelChoice = None,
     top: int | None = None,
     settings: Changes | Settings | None = None,
 ) -> tuple[Keyphrase, ...]:
@@ -111,18 +111,16 @@ def train(
     validation: Locations = (),
     exclude: Locations = (),
     out: Location = "",
-    profile: ProfileChoice = "auto",
+    profile: Profile = "auto",
     settings: Changes | None = None,
 ) -> Model:
     """Train a method on some corpora, without the papers of those to `exclude`."""
     from ldkp.experiment.checks import plan_training
-    from ldkp.methods.training import run_training
 
     corpora = _listed(train), _listed(validation), _listed(exclude)
     chosen = Configuration.of(profile, settings or {})
     experiment, papers = _begin(plan_training(method, *corpora, os.fspath(out), chosen))
-    stage = experiment.training(experiment.plan.systems[0], papers)
-    model = run_training(stage, experiment.workspace)
+    model = experiment.train(experiment.plan.systems[0], papers)
     return open_model(experiment.plan.destination.receive(model.output))
 
 
@@ -134,22 +132,18 @@ def benchmark(
     train: Locations = (),
     validation: Locations = (),
     out: Location = "",
-    profile: ProfileChoice = "auto",
+    profile: Profile = "auto",
     settings: Changes | None = None,
 ) -> Benchmark:
     """Train what needs it, predict and score, with the test papers kept out of all training."""
     from ldkp.experiment.checks import REPORT_FILE, plan_benchmark
-    from ldkp.methods.training import run_training
     from ldkp.report.writing import corpus_titles
 
     named = _listed(corpus), _listed(methods), _listed(models), _listed(train), _listed(validation)
     chosen = Configuration.of(profile, settings or {})
     experiment, papers = _begin(plan_benchmark(*named, os.fspath(out), chosen))
-    plan, workspace = experiment.plan, experiment.workspace
-    trained = [
-        replace(system, model=run_training(experiment.training(system, papers), workspace))
-        for system in plan.untrained
-    ]
+    plan = experiment.plan
+    trained = [replace(each, model=experiment.train(each, papers)) for each in plan.untrained]
     passes = plan.passes(papers, trained)
     scored = experiment.score([experiment.describe(p, experiment.predict(p)) for p in passes])
     report = experiment.report(scored)

@@ -64,7 +64,8 @@ def test_running_out_of_memory_is_not_stored_as_a_papers_failure(run):
 @pytest.mark.parametrize("papers", [3, 4, 41])
 def test_random_splits_are_whole_apart_and_never_empty(workspace, write_papers, papers):
     corpus = prepare([write_papers("all", range(papers))], workspace)
-    splits = hold_out(corpus, dict.fromkeys(["test", "validation", "train"]), 0, workspace)
+    among = ["test", "validation", "train"]
+    splits = {split: hold_out(corpus, among, split, None, 0, workspace) for split in among}
     ids = [paper.id for split in splits.values() for paper in split]
     assert sorted(ids) == sorted(paper.id for paper in corpus)
     assert all(map(len, splits.values()))

@@ -1,15 +1,13 @@
-"""Building a corpus in three steps: map, tag and split. Each is sharded, and resumes."""
+"""The two steps that follow the map: tag and split. Each is sharded, and resumes."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from ldkp.build import splits
 from ldkp.build.card import write_corpus
-from ldkp.build.inputs import check_inputs
 from ldkp.build.links import Part, read_links, write_index
-from ldkp.build.mapping import map_corpus
 from ldkp.build.matches import MATCHES, citations_file, matched_file
 from ldkp.build.review import REVIEW
 from ldkp.build.shards import SET_ASIDE
@@ -19,13 +17,6 @@ from ldkp.corpora.preparation import prepare
 from ldkp.errors import LdkpError
 from ldkp.settings.root import Settings
 from ldkp.stages import Counts, Output, Stage, Workspace
-
-
-def build_corpus(
-    papers: Sequence[str], keyphrases: Sequence[str], settings: Settings, workspace: Workspace
-) -> Output:
-    mapped = map_corpus(check_inputs(papers, keyphrases, settings), settings, workspace)
-    return split_corpus(tag_corpus(mapped, settings, workspace), settings, workspace)
 
 
 def tag_corpus(mapped: Output, settings: Settings, workspace: Workspace) -> Output:

@@ -2,18 +2,15 @@
 
 import argparse
 
-from ldkp.cli.flows import add_flow_options, run_flow
-from ldkp.cli.options import model_location
+from ldkp.cli.flows import run_flow
+from ldkp.cli.options import add_extraction_options, add_settings_options, model_location
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", metavar="INPUT", nargs="+", help="files, folders, globs or URLs")
-    parser.add_argument("--method", metavar="NAME", help="by default, the best without training")
-    parser.add_argument("--model", metavar="DIR", help="a trained model, or models:/NAME/VERSION")
-    parser.add_argument("--top", metavar="K", type=int, help="default: the model's choice, or 10")
+    add_extraction_options(parser)
     parser.add_argument("--out", metavar="DIR", required=True, help="where the predictions go")
-    add_flow_options(parser)
-    parser.set_defaults(method="", model="")
+    add_settings_options(parser, "engine", "encoding")
 
 
 def run(arguments: argparse.Namespace) -> None:

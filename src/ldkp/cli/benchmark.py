@@ -2,14 +2,7 @@
 
 import argparse
 
-from ldkp.cli.flows import (
-    CORPUS_HELP,
-    add_flow_options,
-    add_repeated,
-    add_scoring_options,
-    print_report,
-    run_flow,
-)
+from ldkp.cli.flows import CORPUS_HELP, add_repeated, add_scoring_options, print_report, run_flow
 from ldkp.cli.options import model_location
 from ldkp.cli.train import add_training_options
 
@@ -29,7 +22,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "a method, or your own as file.py:Class (default: all that can run but longformer)",
     )
     add_repeated(parser, "--model", "DIR", "a trained model: a folder, a URL or models:/NAME/1")
-    add_flow_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

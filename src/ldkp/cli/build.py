@@ -2,7 +2,8 @@
 
 import argparse
 
-from ldkp.cli.flows import add_flow_options, add_repeated, run_flow
+from ldkp.cli.flows import add_repeated, run_flow
+from ldkp.cli.options import add_settings_options
 
 
 def add_build_options(parser: argparse.ArgumentParser, required: bool) -> None:
@@ -16,7 +17,7 @@ def add_build_options(parser: argparse.ArgumentParser, required: bool) -> None:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_build_options(parser, required=True)
     parser.add_argument("--out", metavar="DIR", required=True, help="where the corpus goes")
-    add_flow_options(parser, engine=False)
+    add_settings_options(parser, "encoding")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ldkp.cli.options import add_settings_options, overrides_from
+from ldkp.cli.options import SHORTHANDS, add_settings_options, overrides_from
 from ldkp.errors import LdkpError
 from ldkp.files import home
 
@@ -23,18 +23,9 @@ if TYPE_CHECKING:
 CORPUS_HELP = "a file, a folder, a URL, a name such as ldkp3k/small/test, or `sample`"
 
 
-def add_flow_options(parser: argparse.ArgumentParser, engine: bool = True) -> None:
-    if engine:
-        parser.add_argument(
-            "--engine", choices=("ldkp", "pke"), help="what runs the classical methods"
-        )
-    parser.add_argument("--encoding", help="of the input files (default: utf-8)")
-    add_settings_options(parser)
-
-
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--protocol", choices=("ldkp", "padded"), help="how precision is divided")
     parser.add_argument("--out", metavar="DIR", default="", help="copy the results here")
+    add_settings_options(parser, *SHORTHANDS)
 
 
 def add_repeated(
@@ -65,7 +56,7 @@ def run_flow(
 
 
 def _launch(name: str, configuration: Configuration, parameters: dict[str, Any]) -> Any:
-    from ldkp.platform.servers import connect_prefect
+    from ldkp.platform.servers import connect_prefect, quiet_prefect
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     quiet_prefect()
@@ -92,13 +83,6 @@ def _launch(name: str, configuration: Configuration, parameters: dict[str, Any])
             ) from None
 
 
-def quiet_prefect() -> None:
-    """A command prints ldkp's own lines. Prefect's, with their tracebacks, go to its UI."""
-    from ldkp.platform.servers import CONSOLE_LEVEL
-
-    os.environ.setdefault(CONSOLE_LEVEL, "CRITICAL")
-
-
 def print_report(report: Report) -> None:
     print(report.table.rstrip(), flush=True)
     lines = ["", f"Report: {report.report}", *_where_to_look(report.mlflow)]
@@ -114,9 +98,6 @@ def _where_to_look(mlflow: str | None) -> list[str]:
     prefect = without_credentials(get_current_settings().ui_url or "")
     lost = "the server was lost. Run the same command again: it logs the results, and redoes none."
     served = live_addresses() or os.environ.get("MLFLOW_TRACKING_URI", "").startswith("http")
-    start = [] if served else [f"To see this run in the two UIs, start `{_program()} up` and open:"]
+    program = "ldkp" if shutil.which("ldkp") or not sys.argv[0].endswith("ldkp") else sys.argv[0]
+    start = [] if served else [f"To see this run in the two UIs, start `{program} up` and open:"]
     return [*start, f"  Prefect  {prefect}", f"  MLflow   {mlflow or lost}"]
-
-
-def _program() -> str:
-    return "ldkp" if shutil.which("ldkp") or not sys.argv[0].endswith("ldkp") else sys.argv[0]

@@ -18,9 +18,8 @@ from ldkp.text.markup import spreadsheet
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("left", metavar="LEFT", help="a file, a folder or a glob")
     parser.add_argument("right", metavar="RIGHT", help="a file, a folder or a glob")
-    parser.add_argument("--encoding", help="of both sides, such as latin-1 (default: utf-8)")
-    parser.add_argument("--right-encoding", metavar="ENCODING", help="where the two differ")
-    add_settings_options(parser)
+    parser.add_argument("--right-encoding", metavar="ENCODING", help="where the sides differ")
+    add_settings_options(parser, "encoding")
 
 
 class _WithoutPandas(MetaPathFinder):

@@ -9,10 +9,24 @@ if TYPE_CHECKING:
     from ldkp.settings.root import Settings
 
 # Options that are short for `--set NAME=VALUE`, on the commands that have them.
-SHORTHANDS = ("engine", "encoding", "protocol")
+SHORTHANDS = {
+    "engine": (("ldkp", "pke"), "what runs the classical methods"),
+    "encoding": (None, "of text files and tables (default: utf-8)"),
+    "protocol": (("ldkp", "padded"), "how precision is divided"),
+}
 
 
-def add_settings_options(parser: argparse.ArgumentParser) -> None:
+def add_extraction_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--method", metavar="NAME", help="by default, the best without training")
+    parser.add_argument("--model", metavar="DIR", help="a trained model, or models:/NAME/VERSION")
+    parser.add_argument("--top", metavar="K", type=int, help="default: the model's choice, or 10")
+    parser.set_defaults(method="", model="")
+
+
+def add_settings_options(parser: argparse.ArgumentParser, *shorthands: str) -> None:
+    for name in shorthands:
+        choices, meaning = SHORTHANDS[name]
+        parser.add_argument(f"--{name}", choices=choices, help=meaning)
     group = parser.add_argument_group("settings (`ldkp settings` lists them)")
     group.add_argument(
         "--profile",

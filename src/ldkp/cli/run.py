@@ -3,13 +3,7 @@
 import argparse
 
 from ldkp.cli.build import add_build_options
-from ldkp.cli.flows import (
-    add_flow_options,
-    add_repeated,
-    add_scoring_options,
-    print_report,
-    run_flow,
-)
+from ldkp.cli.flows import add_repeated, add_scoring_options, print_report, run_flow
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +16,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_repeated(parser, "--method", "NAME", "only these methods (default: all)")
     add_scoring_options(parser)
-    add_flow_options(parser)
     parser.set_defaults(corpus="", size="auto")
 
 

@@ -3,7 +3,7 @@
 import argparse
 
 from ldkp.cli.benchmark import add_corpus_options
-from ldkp.cli.flows import add_flow_options, add_repeated, print_report, run_flow
+from ldkp.cli.flows import add_repeated, print_report, run_flow
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,7 +12,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_repeated(parser, "--sizes", "N", "numbers of training papers", type=int)
     add_repeated(parser, "--encoders", "NAME", "encoders for the Longformer")
     add_repeated(parser, "--seeds", "N", "training seeds", type=int)
-    add_flow_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -2,7 +2,8 @@
 
 import argparse
 
-from ldkp.cli.flows import CORPUS_HELP, add_flow_options, add_repeated, run_flow
+from ldkp.cli.flows import CORPUS_HELP, add_repeated, run_flow
+from ldkp.cli.options import add_settings_options
 from ldkp.methods.table import TRAINABLE
 
 
@@ -16,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_training_options(parser, required=True)
     add_repeated(parser, "--exclude", "CORPUS", "train on no paper of these test corpora")
     parser.add_argument("--out", metavar="DIR", required=True, help="where the model goes")
-    add_flow_options(parser)
+    add_settings_options(parser, "engine", "encoding")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -6,7 +6,7 @@ import signal
 import time
 from contextlib import suppress
 
-from ldkp.cli.flows import quiet_prefect
+from ldkp.files import home
 from ldkp.tracking.addresses import MLFLOW_PORT, PREFECT_PORT
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ldkp.files import home
+    from ldkp.platform.servers import quiet_prefect
     from ldkp.platform.stack import local_stack
 
     quiet_prefect()

@@ -10,25 +10,22 @@ from ldkp.stages import Counts, Stage, Workspace, digest
 
 # A held-out split gets a tenth of the papers, up to the size of LDKP10K's.
 SHARE, AT_MOST = 0.1, 10_000
+Splits = Sequence[str]
 
 
 def hold_out(
-    corpus: Corpus, limits: dict[str, int | None], seed: int, workspace: Workspace
-) -> dict[str, Corpus]:
-    """The corpus divided among the splits of `limits`. `train` gets what the others leave."""
-    if len(corpus) < len(limits):
-        raise LdkpError(f"{corpus.name} has too few papers to split into {', '.join(limits)}")
+    corpus: Corpus, among: Splits, split: str, limit: int | None, seed: int, workspace: Workspace
+) -> Corpus:
+    """One split of a corpus that is divided `among` some. `train` gets what the others leave."""
+    if len(corpus) < len(among):
+        raise LdkpError(f"{corpus.name} has too few papers to split into {', '.join(among)}")
     size = min(AT_MOST, max(1, int(SHARE * len(corpus))))
-    held = [split for split in limits if split != "train"]
-    places = {split: (size * n, size * (n + 1)) for n, split in enumerate(held)}
-    places["train"] = (size * len(held), len(corpus))
-    splits = {}
-    for split, limit in limits.items():
-        name = f"{corpus.name.removesuffix('-train')}-{split}"
-        inputs = {"place": places[split], "limit": limit, "seed": seed, "name": name}
-        stage = Stage("hold-out", 1, _write, {"corpus": corpus, **inputs}, label=name)
-        splits[split] = Corpus(name, workspace.run(stage))
-    return splits
+    held = [each for each in among if each != "train"]
+    start = size * [*held, "train"].index(split)
+    name = f"{corpus.name.removesuffix('-train')}-{split}"
+    place = (start, len(corpus) if split == "train" else start + size)
+    inputs = {"corpus": corpus, "place": place, "limit": limit, "seed": seed, "name": name}
+    return Corpus(name, workspace.run(Stage("hold-out", 1, _write, inputs)))
 
 
 def _write(

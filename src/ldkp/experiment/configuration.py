@@ -19,18 +19,18 @@ from ldkp.stages.sources import absolute, is_url, without_credentials
 
 log = logging.getLogger(__name__)
 
-ProfileChoice = Literal["auto", "demo", "cpu", "gpu", "paper"]
+Profile = Literal["auto", "demo", "cpu", "gpu", "paper"]
 
 
 @dataclass(frozen=True)
 class Configuration:
     # Until it is settled, `auto` has the settings of `cpu`.
-    profile: ProfileChoice
+    profile: Profile
     overrides: dict[str, Any]
     settings: Settings
 
     @classmethod
-    def of(cls, profile: ProfileChoice, overrides: Mapping[str, Any]) -> Self:
+    def of(cls, profile: Profile, overrides: Mapping[str, Any]) -> Self:
         """Locations among the overrides become absolute, since a worker may be told them."""
         overrides = flatten(overrides)
         check_urls([*overrides.values(), os.environ.get("LDKP_STORE")])
@@ -61,7 +61,7 @@ class Configuration:
                 choose_device(self.settings.device)
             return self
         device = choose_device(self.settings.device)
-        chosen: ProfileChoice = "gpu" if device == "cuda" else "cpu"
+        chosen: Profile = "gpu" if device == "cuda" else "cpu"
         log.info(f"Profile {chosen}, since the encoder will run on {device}. --profile changes it.")
         return self.of(chosen, self.overrides)
 
@@ -81,9 +81,8 @@ def check_urls(values: Iterable[Any]) -> None:
     for value in values:
         if isinstance(value, list):
             check_urls(value)
-        elif isinstance(value, str) and is_url(value):
-            for link in filter(is_url, value.split("::")):
-                _check_url(link)
+        for link in filter(is_url, value.split("::") if isinstance(value, str) else ()):
+            _check_url(link)
 
 
 def _check_url(location: str) -> None:

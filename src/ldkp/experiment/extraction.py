@@ -26,6 +26,7 @@ DEFAULT_METHOD = "kpminer"
 DEFAULT_TOP = 10
 # Shorter input is done before a pool of processes has started.
 _POOL_CHARACTERS = 4_000_000
+ModelChoice = str | Path | Model | None
 
 
 @dataclass(frozen=True)
@@ -36,20 +37,14 @@ class Extraction:
 
     @classmethod
     def of(
-        cls,
-        method: str | None,
-        model: str | Path | Model | None,
-        top: int | None,
-        settings: Settings,
+        cls, method: str | None, model: ModelChoice, top: int | None, settings: Settings
     ) -> Self:
         if top is not None and top < 1:
             raise LdkpError(f"top must be at least 1, not {top}")
         opened = model if isinstance(model, Model) else open_model(model) if model else None
         name = find_method(method or (opened.method if opened else DEFAULT_METHOD)).name
         if opened and opened.method != name:
-            raise LdkpError(
-                f"{opened.output.location} is a model of {opened.method}, not of {name}"
-            )
+            raise LdkpError(f"{opened.name} is a model of {opened.method}, not of {name}")
         return cls(Predictor(name, opened), top, settings)
 
     def run(self, documents: Iterable[Document]) -> Iterator[tuple[Document, Prediction]]:
@@ -59,7 +54,8 @@ class Extraction:
         if not head:
             return
         documents = chain(head, rest)
-        counts_input = self._learns_from_text and (is_long or len(head) > 1)
+        counts = find_method(self.predictor.method).learns == "text" and not self.predictor.model
+        counts_input = counts and self.settings.counts != "pke" and len(head) > 1
         # An encoder fills every core by itself.
         pooled = is_long and not self.predictor.neural and self.settings.workers != 1
         if counts_input or pooled:
@@ -70,11 +66,6 @@ class Extraction:
             pairs = ((each, predict_one(extractor, each, self.top or RANKED)) for each in shown)
         for document, prediction in pairs:
             yield document, cut(prediction, self.top)
-
-    @property
-    def _learns_from_text(self) -> bool:
-        learns = find_method(self.predictor.method).learns == "text"
-        return learns and self.predictor.model is None and self.settings.counts != "pke"
 
     def _through_stages(
         self, documents: Iterable[Document], counts_input: bool, pooled: bool

@@ -38,16 +38,6 @@ class Split:
         return cls(role, corpora, getattr(settings.limit, role))
 
 
-def all_splits(corpus: str, size: Size, label: str, settings: Settings) -> list[Split]:
-    """One corpus's test, train and validation splits, whether or not it comes with them."""
-    missing = [role for role in SPLITS if role not in offered_splits(corpus)]
-    divided = "test" if "train" in missing else "train"
-    drawn = tuple(dict.fromkeys([*missing, divided])) if missing else ()
-    size = "auto" if is_sample(corpus) else size
-    limits = settings.limit.model_dump()
-    return [Split(role, [corpus], limits[role], size, label, drawn, divided) for role in SPLITS]
-
-
 def offered_splits(corpus: str) -> tuple[str, ...]:
     if is_sample(corpus):
         return SPLITS

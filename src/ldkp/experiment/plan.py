@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from ldkp.corpora.corpus import Corpus
 from ldkp.experiment.configuration import Configuration
-from ldkp.experiment.inputs import Size, Split, all_splits
+from ldkp.experiment.inputs import SPLITS, Size, Split, offered_splits
 from ldkp.experiment.leaks import Papers
 from ldkp.experiment.systems import System
 from ldkp.methods.prediction import RANKED
@@ -63,7 +63,13 @@ class Plan:
         return replace(self, configuration=self.configuration.for_encoder())
 
     def on_corpus(self, corpus: str, size: Size, label: str) -> Self:
-        test, *training = all_splits(corpus, size, label, self.settings)
+        """With one corpus's three splits, whether or not it comes with them."""
+        missing = [role for role in SPLITS if role not in offered_splits(corpus)]
+        divided = "test" if "train" in missing else "train"
+        drawn = tuple(dict.fromkeys([*missing, divided])) if missing else ()
+        common = (size, label, drawn, divided)
+        limits = self.settings.limit.model_dump()
+        test, *training = (Split(role, [corpus], limits[role], *common) for role in SPLITS)
         return replace(self, tests=[test], training=training)
 
     def passes(self, papers: Papers, trained: Sequence[Any] = ()) -> list[Pass]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,11 @@ from ldkp.experiment.inputs import INPUT, SAMPLE, Split, is_sample, short_name
 from ldkp.experiment.leaks import Papers, keep_apart
 from ldkp.experiment.plan import Pass, Plan
 from ldkp.experiment.systems import System
-from ldkp.methods.models import tagger_of
+from ldkp.methods.models import Model, tagger_of
 from ldkp.methods.prediction import Predictor, predict, prediction_stages
 from ldkp.methods.protocol import TrainingData
 from ldkp.methods.table import find_method
-from ldkp.methods.training import fit, training_stage
+from ldkp.methods.training import fit, run_training, training_stage
 from ldkp.report.writing import report
 from ldkp.scoring.evaluation import Result, evaluate
 from ldkp.settings.root import Settings
@@ -76,15 +76,14 @@ class Experiment:
         settings, workspace, role = self.plan.settings, self.workspace, split.role
         if role == INPUT:
             return gather(split.corpora, short_name(split.corpora), settings.encoding, workspace)
-        size = "" if split.size == "auto" else split.size
+        size = "" if split.size == "auto" or is_sample(*split.corpora) else split.size
         corpora = [
             self._sample() if is_sample(corpus) else f"{corpus}/{size}" if size else corpus
             for corpus in split.corpora
         ]
         if role in split.drawn:
             whole = prepare(corpora, workspace, split.divided, None, settings.encoding, split.label)
-            limits = {each: getattr(settings.limit, each) for each in split.drawn}
-            return hold_out(whole, limits, settings.seed, workspace)[role]
+            return hold_out(whole, split.drawn, role, split.limit, settings.seed, workspace)
         label = SAMPLE if is_sample(*split.corpora) else split.label
         name = "-".join(filter(None, [label, size * (role == "train"), role])) if label else None
         return prepare(corpora, workspace, role, split.limit, settings.encoding, name)
@@ -104,6 +103,9 @@ class Experiment:
             return stage
         raise LdkpError(f"under these settings {system.method} has nothing to learn")
 
+    def train(self, system: System, papers: Papers) -> Model:
+        return run_training(self.training(system, papers), self.workspace)
+
     def is_trained(self, system: System, papers: Papers) -> bool:
         # Under `auto`, only the machine that trains knows which profile its hardware calls for.
         known = self.plan.configuration.profile != "auto"
@@ -112,12 +114,11 @@ class Experiment:
     def predict(self, work: Pass) -> list[Output]:
         """Each system's predictions. One without a model first fits the counts that it needs."""
         settings, data = self.settings(work.systems[0]), TrainingData(work.train or work.corpus)
-        predictors, counted = _predictors(work), []
-        for label, predictor in predictors.items():
-            untrained = find_method(predictor.method).trainable and not predictor.model
-            if untrained and (model := fit(predictor.method, data, settings, self.workspace)):
-                predictors[label] = replace(predictor, model=model)
-                counted.append(label)
+        predictors, counted = {}, []
+        for system in work.systems:
+            model = system.model or fit(system.method, data, settings, self.workspace)
+            predictors[system.label] = Predictor(system.method, model)
+            counted += [system.label] * (model is not system.model)
         if counted and not work.train:
             name = work.corpus.name
             log.info(f"With no training corpus, {', '.join(counted)} counted {name} itself.")
@@ -127,10 +128,10 @@ class Experiment:
                 log.warning(f"{label} failed on {failed:,} of {len(work.corpus):,} papers.")
         return list(outputs.values())
 
-    def is_predicted(self, work: Pass) -> bool:
-        settings, store = self.settings(work.systems[0]), self.workspace.store
-        stages = prediction_stages(work.corpus, _predictors(work), settings, work.top, work.offsets)
-        return all(finished(stage, store) for shards in stages.values() for stage in shards)
+    def is_predicted(self, system: System, work: Pass) -> bool:
+        predictor, settings = Predictor(system.method, system.model), self.settings(system)
+        stages = prediction_stages(work.corpus, predictor, settings, work.top, work.offsets)
+        return all(finished(stage, self.workspace.store) for stage in stages)
 
     def describe(self, work: Pass, outputs: Sequence[Output]) -> list[Predicted]:
         return [
@@ -164,15 +165,13 @@ class Experiment:
         return report([each.result for each in scored], corpora, self.plan.settings, self.workspace)
 
     def _sample(self) -> str:
-        from ldkp.build.building import build_corpus
+        from ldkp.build.building import split_corpus, tag_corpus
+        from ldkp.build.inputs import check_inputs
+        from ldkp.build.mapping import map_corpus
 
-        papers, keyphrases = self.raw_files([], [])
-        built = build_corpus(papers, keyphrases, self.plan.settings, self.workspace)
-        return f"{built.location}/large"
-
-
-def _predictors(work: Pass) -> dict[str, Predictor]:
-    return {system.label: Predictor(system.method, system.model) for system in work.systems}
+        common, (papers, keyphrases) = (self.plan.settings, self.workspace), self.raw_files([], [])
+        mapped = map_corpus(check_inputs(papers, keyphrases, self.plan.settings), *common)
+        return f"{split_corpus(tag_corpus(mapped, *common), *common).location}/large"
 
 
 def _write_sample(folder: Path) -> Counts:

@@ -11,10 +11,6 @@ from ldkp.errors import LdkpError
 from ldkp.methods.protocol import Extractor
 
 
-def plan_training(method: str, data: Any, settings: Any, workspace: Any) -> None:
-    """A user's extractor comes ready to use."""
-
-
 def prediction_settings(method: str, settings: Any) -> str:
     """The digest of its file, so that editing the extractor redoes its predictions."""
     return hashlib.sha256(_file(method).read_bytes()).hexdigest()

@@ -77,7 +77,10 @@ def predict(
     offsets: bool = True,
 ) -> dict[str, Output]:
     """For each label, an output that holds `predictions.jsonl` in the corpus's order."""
-    stages = prediction_stages(corpus, predictors, settings, top, offsets)
+    stages = {
+        label: prediction_stages(corpus, predictor, settings, top, offsets)
+        for label, predictor in predictors.items()
+    }
     pooled = [label for label, predictor in predictors.items() if not predictor.neural]
     # A shard's methods run in one process, which then analyses each paper once.
     groups = list(zip(*(stages[label] for label in pooled), strict=True))
@@ -92,29 +95,17 @@ def predict(
 
 
 def prediction_stages(
-    corpus: Corpus,
-    predictors: Mapping[str, Predictor],
-    settings: Settings,
-    top: int,
-    offsets: bool,
-) -> dict[str, list[Stage]]:
-    """For each label, a stage for each shard."""
-    stages = {}
-    for label, predictor in predictors.items():
-        inputs = {"contestant": predictor, "chosen": predictor.chosen(settings)}
-        inputs |= {"top": top, "offsets": offsets}
-        stages[label] = [
-            Stage(
-                "predict",
-                1,
-                _write,
-                {"shard": shard, **inputs},
-                {"settings": settings},
-                f"{corpus.name} {number}/{len(corpus.shards)}",
-            )
-            for number, shard in enumerate(corpus.shards, 1)
-        ]
-    return stages
+    corpus: Corpus, predictor: Predictor, settings: Settings, top: int, offsets: bool
+) -> list[Stage]:
+    """A stage for each shard."""
+    inputs = {"contestant": predictor, "chosen": predictor.chosen(settings)}
+    inputs |= {"top": top, "offsets": offsets}
+    options, shards = {"settings": settings}, corpus.shards
+    labelled = {f"{corpus.name} {n}/{len(shards)}": shard for n, shard in enumerate(shards, 1)}
+    return [
+        Stage("predict", 1, _write, inputs | {"shard": shard}, options, label)
+        for label, shard in labelled.items()
+    ]
 
 
 def _write(

@@ -46,7 +46,7 @@ class Family(Protocol):
     def plan_training(
         self, method: str, data: TrainingData, settings: Settings, workspace: Workspace
     ) -> Stage | None:
-        """The stage that writes a self-contained model folder, or None if nothing is fitted.
+        """Of a method that learns: the stage that writes its model, or None if none is fitted.
 
         Shared or sharded groundwork runs first, in `workspace`. The stage's `write` is also
         given a `monitor`. The model card and the fingerprints of the papers in `data` are added

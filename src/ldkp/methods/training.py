@@ -24,6 +24,8 @@ def training_stage(
     method: str, data: TrainingData, settings: Settings, workspace: Workspace
 ) -> Stage | None:
     found = find_method(method)
+    if not found.trainable:
+        return None
     if found.needs_training(settings) and not any(
         paper.keyphrases or paper.keyphrase_stems for paper in data.train
     ):

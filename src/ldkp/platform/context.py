@@ -13,8 +13,7 @@ from prefect.runtime import deployment, flow_run
 
 from ldkp.experiment.plan import Plan
 from ldkp.experiment.steps import Experiment
-from ldkp.platform.dispatch import Dispatcher
-from ldkp.platform.handover import heartbeat, sender
+from ldkp.platform.dispatch import Dispatcher, heartbeat, sender
 from ldkp.platform.orphans import FLOW_RUN, close_orphans, process_tags
 from ldkp.platform.shards import TaskWorkspace
 from ldkp.stages import Output

@@ -15,8 +15,8 @@ from prefect.states import Cancelled
 from ldkp.errors import LdkpError, can_pass
 from ldkp.experiment.configuration import check_urls
 from ldkp.platform.context import current
+from ldkp.platform.dispatch import hand_back
 from ldkp.platform.display import show_logs
-from ldkp.platform.handover import hand_back
 
 P = ParamSpec("P")
 R = TypeVar("R")

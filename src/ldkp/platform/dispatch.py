@@ -1,19 +1,26 @@
-"""Sending a flow to the `gpu` pool as a flow run of its own, and watching over it."""
+"""Sending a flow to the `gpu` pool: the sender's side, and the sent one's.
+
+Signs of life and the result travel as labels, so the two workers share nothing but the server.
+"""
 
 import json
 import logging
 import threading
 import time
-from collections.abc import Mapping
-from typing import Any, cast
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from typing import Any, TypeVar, cast
 from uuid import UUID
 
+import httpx
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import FlowRun, State, WorkerStatus
 from prefect.deployments import run_deployment
 from prefect.exceptions import CancelledRun, ObjectNotFound
 from prefect.futures import PrefectFuture
+from prefect.runtime import flow_run
 from prefect.states import Cancelled, Cancelling, Crashed
 from pydantic_core import to_jsonable_python
 
@@ -21,7 +28,6 @@ from ldkp.errors import LdkpError
 from ldkp.experiment.steps import Experiment
 from ldkp.experiment.systems import System
 from ldkp.platform.forms import to_form
-from ldkp.platform.handover import HEARTBEAT, RESULT, SENT_BY
 from ldkp.platform.orphans import close_runs_of
 from ldkp.tracking.runs import Run
 
@@ -31,6 +37,11 @@ POOL = "gpu"
 POLL_SECONDS = 1
 REMINDER_SECONDS = 60
 _ENDED = "the run that sent this work has ended"
+T = TypeVar("T")
+# The tag of a sent run begins so, and ends in the sender's MLflow run id.
+SENT_BY = "mlflow-parent:"
+HEARTBEAT, RESULT = "ldkp.heartbeat", "ldkp.result"
+BEAT_SECONDS = 3
 
 
 class Dispatcher:
@@ -83,13 +94,7 @@ class Dispatcher:
                 log.warning(f"{name}: its worker died ({state.message})")
         raise LdkpError(f"{name} failed on the {POOL} pool: {state.message}")
 
-    def _start(
-        self,
-        client: SyncPrefectClient,
-        flow: str,
-        name: str,
-        parameters: Mapping[str, Any],
-    ) -> FlowRun:
+    def _start(self, client: SyncPrefectClient, flow: str, name: str, parameters: Any) -> FlowRun:
         if self._stopped.is_set():
             raise CancelledRun(_ENDED)
         address = f"ldkp-{flow}/{flow}"
@@ -151,3 +156,39 @@ def _cancel(client: SyncPrefectClient, id: UUID) -> None:
     if state and not state.is_final():
         # Only a worker turns Cancelling into Cancelled, and a queued run has none.
         client.set_flow_run_state(id, Cancelled() if state.is_scheduled() else Cancelling())
+
+
+def sender() -> str | None:
+    tags = [tag for tag in flow_run.tags if tag.startswith(SENT_BY)]
+    return tags[0].removeprefix(SENT_BY) if tags else None
+
+
+@contextmanager
+def heartbeat() -> Iterator[None]:
+    ended, id = threading.Event(), UUID(flow_run.id)
+
+    def beat() -> None:
+        with get_client(sync_client=True) as client:
+            for number in count():
+                with suppress(httpx.HTTPError):
+                    client.update_flow_run_labels(id, {HEARTBEAT: number})
+                if ended.wait(BEAT_SECONDS):
+                    return
+
+    thread = threading.Thread(target=beat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        # A late beat would write back the labels as they were before the result.
+        thread.join()
+
+
+def hand_back(result: T) -> T:
+    """Return a flow's JSON result, to its sender too if it has one. Call it after the heartbeat."""
+    if sender() is not None:
+        labels: dict[str, Any] = {RESULT: json.dumps(result)}
+        with get_client(sync_client=True) as client:
+            client.update_flow_run_labels(UUID(flow_run.id), labels)
+    return result

@@ -1,7 +1,6 @@
 """What a run shows in the Prefect UI: the library's log lines, progress bars and tables."""
 
 import logging
-from collections.abc import Mapping
 from uuid import UUID
 
 from prefect import get_client
@@ -11,7 +10,7 @@ from prefect.context import FlowRunContext, TaskRunContext
 from prefect.logging.handlers import APILogHandler
 from prefect.runtime import flow_run
 
-from ldkp.text.markup import markdown, markdown_table
+from ldkp.text.markup import markdown
 
 
 class _RunLog(APILogHandler):
@@ -48,8 +47,3 @@ def show_markdown(key: str, description: str, text: str) -> None:
     )
     with get_client(sync_client=True) as client:
         client.create_artifact(artifact)
-
-
-def show_counts(key: str, description: str, counts: Mapping[str, float]) -> None:
-    rows = [[markdown(name), f"{value:,.10g}"] for name, value in counts.items()]
-    show_markdown(key, description, markdown_table(["Count", "Value"], rows))

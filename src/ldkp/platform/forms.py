@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, create_model
 
-from ldkp.experiment.configuration import Configuration, ProfileChoice
+from ldkp.experiment.configuration import Configuration, Profile
 from ldkp.methods.table import METHODS, TRAINABLE
-from ldkp.settings.base import Profile
-from ldkp.settings.loading import flatten, nest, profile_settings, subgroup
+from ldkp.settings.loading import PROFILES, flatten, nest, profile_settings, subgroup
 from ldkp.settings.root import Settings
 
 BY_PROFILE = "profile"
@@ -55,7 +54,7 @@ def _name_tabs(schema: dict[str, Any]) -> None:
 
 def _varying() -> set[str]:
     defaults = flatten(Settings().model_dump())
-    profiles = [flatten(profile_settings(name).model_dump()) for name in get_args(Profile)]
+    profiles = [flatten(profile_settings(name).model_dump()) for name in PROFILES]
     return {key for values in profiles for key in values if values[key] != defaults[key]}
 
 
@@ -77,5 +76,5 @@ def from_form(form: SettingsForm) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value != untouched[key]}
 
 
-def configured(profile: ProfileChoice, form: SettingsForm) -> Configuration:
+def configured(profile: Profile, form: SettingsForm) -> Configuration:
     return Configuration.of(profile, from_form(form))

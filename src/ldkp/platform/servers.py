@@ -152,6 +152,11 @@ def configured_prefect() -> str | None:
     return get_current_settings().api.url
 
 
+def quiet_prefect() -> None:
+    """A command prints ldkp's own lines. Prefect's, with their tracebacks, go to its UI."""
+    os.environ.setdefault(CONSOLE_LEVEL, "CRITICAL")
+
+
 def use_prefect(address: str, ui: str) -> None:
     from prefect.context import refresh_global_settings_context
 

@@ -1,4 +1,4 @@
-"""Documents' keyphrases as a table, JSON Lines, CSV, or a page that highlights them."""
+"""Documents' keyphrases as a table, CSV, or a page that highlights them."""
 
 import csv
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,6 @@ from typing import IO
 from ldkp.documents import Document, Prediction
 from ldkp.errors import LdkpError
 from ldkp.files import replacing
-from ldkp.readers.predictions import write_predictions
 from ldkp.report.highlight import highlight
 from ldkp.text import markup
 from ldkp.text.words import phrase_key
@@ -50,10 +49,6 @@ def write_table(stream: IO[str], results: Results) -> None:
         table = markup.terminal_table(("rank", "phrase", "score"), rows, left=2)
         gap = "\n" if number else ""
         stream.write(f"{gap}{markup.terminal(title)}\n" + (table if rows else "no keyphrases\n"))
-
-
-def write_json_lines(stream: IO[str], results: Results) -> None:
-    write_predictions(stream, (prediction for _, prediction in results))
 
 
 def write_csv(stream: IO[str], results: Results) -> None:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ldkp.settings.base import Group, Profiles
+from ldkp.settings.base import Group
 
 
 class NgramSettings(Group):
@@ -136,6 +136,3 @@ class ClassicalSettings(Group):
     def of(self, method: str) -> Group | None:
         """A method's own settings, if it has any."""
         return getattr(self, method, None)
-
-
-PROFILES: Profiles = {}

@@ -10,19 +10,20 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from ldkp.errors import LdkpError
-from ldkp.settings import classical, corpus, neural, ranker
+from ldkp.settings import corpus, neural
 from ldkp.settings.base import Profile, Profiles
 from ldkp.settings.root import Settings
 
-_PROFILES: Profiles = {"gpu": {"device": "gpu"}, "paper": {"device": "gpu", "engine": "pke"}}
-_GROUPS = {"corpus": corpus, "classical": classical, "neural": neural, "ranker": ranker}
+PROFILES = get_args(Profile)
+_OWN: Profiles = {"gpu": {"device": "gpu"}, "paper": {"device": "gpu", "engine": "pke"}}
+_GROUPS = {"corpus": corpus, "neural": neural}
 
 
 def profile_settings(profile: Profile, overrides: Mapping[str, Any] | None = None) -> Settings:
-    if profile not in get_args(Profile):
-        raise LdkpError(f"unknown profile {profile!r}. Choose from {', '.join(get_args(Profile))}.")
+    if profile not in PROFILES:
+        raise LdkpError(f"unknown profile {profile!r}. Choose from {', '.join(PROFILES)}.")
     groups = {name: module.PROFILES.get(profile, {}) for name, module in _GROUPS.items()}
-    chosen = flatten(_PROFILES.get(profile, {}) | groups) | flatten(overrides or {})
+    chosen = flatten(_OWN.get(profile, {}) | groups) | flatten(overrides or {})
     known = dict(setting_fields())
     for key in sorted(chosen.keys() - known.keys()):
         close = [name for name in known if name.endswith(f".{key}") or name.startswith(f"{key}.")]

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ldkp.settings.base import Group, Profiles
+from ldkp.settings.base import Group
 
 
 class RankerSettings(Group):
@@ -24,6 +24,3 @@ class RankerSettings(Group):
     """How many windows of a paper the tagger reads, from the start."""
     fusion_papers: int = Field(400, ge=1, le=100_000)
     """The tagger's weight is fitted on at most this many papers that it was not trained on."""
-
-
-PROFILES: Profiles = {}

@@ -4,8 +4,3 @@ from ldkp.stages.outputs import Output, open_output, read_manifest
 from ldkp.stages.sources import Source, absolute, find_sources, is_url
 from ldkp.stages.stage import Counts, Stage, digest
 from ldkp.stages.workspace import Workspace
-
-__all__ = [
-    "Counts", "Output", "Source", "Stage", "Workspace", "absolute", "digest", "find_sources",
-    "is_url", "open_output", "read_manifest",
-]  # fmt: skip

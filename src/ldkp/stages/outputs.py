@@ -31,6 +31,12 @@ class Output:
     seconds: float = 0.0
     reused: bool = False
 
+    @classmethod
+    def of(cls, location: str, manifest: dict[str, Any], reused: bool) -> "Output":
+        return cls(
+            location, manifest["fingerprint"], manifest["counts"], manifest["seconds"], reused
+        )
+
     def path(self, name: str = "") -> Path:
         """One file, one subfolder or the whole output on this machine, fetched if it is remote."""
         if not is_url(self.location):
@@ -95,11 +101,6 @@ def differing_files(location: str, manifest: dict[str, Any]) -> set[str]:
     return {name for name, written in manifest["files"].items() if differs(name, written)}
 
 
-def as_output(location: str, manifest: dict[str, Any], reused: bool) -> Output:
-    counts, seconds = manifest["counts"], manifest["seconds"]
-    return Output(location, manifest["fingerprint"], counts, seconds, reused)
-
-
 def open_output(location: str) -> Output:
     """The finished output at a location that a user, or another flow, names."""
     location = absolute(location)
@@ -110,7 +111,7 @@ def open_output(location: str) -> Output:
         raise LdkpError(
             f"{location}: some files are missing, or have changed since ldkp wrote them"
         )
-    return as_output(location, manifest, reused=True)
+    return Output.of(location, manifest, reused=True)
 
 
 def _sha256(path: Path) -> str:

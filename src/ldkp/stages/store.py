@@ -12,14 +12,7 @@ from filelock import FileLock
 from fsspec.core import url_to_fs
 
 from ldkp.files import cache_folder, remove, replacing
-from ldkp.stages.outputs import (
-    MANIFEST,
-    Output,
-    as_output,
-    differing_files,
-    read_manifest,
-    write_manifest,
-)
+from ldkp.stages.outputs import MANIFEST, Output, differing_files, read_manifest, write_manifest
 from ldkp.stages.sources import is_url
 from ldkp.stages.stage import Stage
 
@@ -35,7 +28,7 @@ def finished(stage: Stage, store: str) -> Output | None:
     location = location_of(stage, store)
     manifest = read_manifest(location)
     if manifest and not differing_files(location, manifest):
-        return as_output(location, manifest, reused=True)
+        return Output.of(location, manifest, reused=True)
     return None
 
 
@@ -55,7 +48,7 @@ def run_stage(stage: Stage, store: str) -> Output:
                 upload(target, location)
             finally:
                 remove(target)
-    return as_output(location, manifest, reused=False)
+    return Output.of(location, manifest, reused=False)
 
 
 def _write(stage: Stage, folder: Path) -> dict[str, Any]:

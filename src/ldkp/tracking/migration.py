@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 
 from mlflow import MlflowClient
 from mlflow.artifacts import download_artifacts
-from mlflow.entities import LoggedModel
 
 from ldkp.files import replacing
 from ldkp.tracking.store import pages
@@ -43,7 +42,8 @@ def migrate_once(client: MlflowClient, experiment: str) -> None:
 
 def migrate_store(client: MlflowClient) -> Iterator[str]:
     """Migrate each model of version 1 in any experiment, and yield its address."""
-    for model in list(_logged_models(client)):
+    experiments = [each.experiment_id for each in pages(client.search_experiments)]
+    for model in list(pages(client.search_logged_models, experiments, "name LIKE 'ldkp-%'")):
         if FORMAT_TAG in model.tags or model.status != "READY":
             continue
         with TemporaryDirectory() as folder:
@@ -68,8 +68,3 @@ def migrate_folder(folder: Path) -> list[Path]:
         with replacing(folder / name) as partial:
             partial.write_bytes(content)
     return [folder / name for name in contents]
-
-
-def _logged_models(client: MlflowClient) -> Iterator[LoggedModel]:
-    experiments = [each.experiment_id for each in pages(client.search_experiments)]
-    return pages(client.search_logged_models, experiments, "name LIKE 'ldkp-%'")

@@ -20,8 +20,8 @@ from ldkp.methods.models import Model, open_model
 from ldkp.stages import digest
 from ldkp.stages.sources import without_credentials
 from ldkp.tracking.migration import FORMAT, FORMAT_TAG
+from ldkp.tracking.provenance import pinned_requirements, wheel_name, write_wheel
 from ldkp.tracking.store import local_folder, tracking_client
-from ldkp.tracking.wheel import pinned_requirements, wheel_name, write_wheel
 
 _FINGERPRINT = "ldkp.fingerprint"
 _FOLDER = "ldkp_model"

@@ -1,7 +1,5 @@
 """A document analysed once into arrays, for every method that ranks candidate phrases."""
 
-# These imports are the package's interface.
-# ruff: noqa: F401
 from ldkp.methods.analysis.arrays import Analysis, Floats, Ints, Mask, analyse, analyse_afresh
 from ldkp.methods.analysis.candidates import (
     Candidates,

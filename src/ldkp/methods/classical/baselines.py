@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 def plan_training(
     method: str, data: TrainingData, settings: Settings, workspace: Workspace
 ) -> Stage | None:
-    if not METHODS[method].trainable or settings.counts == "pke":
+    if settings.counts == "pke":
         return None
     from ldkp.methods.classical.fitting import plan
 
