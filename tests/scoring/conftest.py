@@ -41,10 +41,10 @@ def scored(workspace):
     """Evaluates methods that give the same phrases for each of a corpus's papers."""
 
     def score(methods, name="toy", papers=20, **settings):
-        corpus = Corpus(name, workspace.run(Stage("toy", 1, _write_corpus, {"papers": papers})))
+        corpus = Corpus(name, workspace.run(Stage("toy", _write_corpus, {"papers": papers})))
         predictions = {}
         for method, phrases in methods.items():
-            stage = Stage("guess", 1, _write_predictions, {"corpus": corpus, "phrases": phrases})
+            stage = Stage("guess", _write_predictions, {"corpus": corpus, "phrases": phrases})
             predictions[method] = replace(workspace.run(stage), counts={"seconds": 0.1})
         return corpus, evaluate(corpus, predictions, Settings(**settings), workspace)
 

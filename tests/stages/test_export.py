@@ -12,7 +12,7 @@ def written(workspace, **files):
             (folder / name).write_text(text)
         return {}
 
-    return workspace.run(Stage("files", 1, write, {"files": files}))
+    return workspace.run(Stage("files", write, {"files": files}))
 
 
 def export(output, location, signature):

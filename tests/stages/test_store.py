@@ -32,7 +32,7 @@ def text(tmp_path):
 
 def stage_of(path, version=1, calls=None, **settings):
     inputs = {"source": find_sources([str(path)])[0], **settings}
-    return Stage("shout", version, shout, inputs, {"calls": calls})
+    return Stage("shout", shout, inputs, {"calls": calls})
 
 
 def test_a_second_run_is_reused_with_its_counts(workspace, text):
@@ -75,7 +75,7 @@ def test_a_full_disk_leaves_nothing_that_looks_finished(workspace):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with pytest.raises(OSError, match="No space"):
-        workspace.run(Stage("full", 1, write, {}))
+        workspace.run(Stage("full", write, {}))
     assert not list(Path(workspace.store).rglob("half"))
 
 
@@ -109,7 +109,7 @@ def test_shards_come_back_in_order_and_only_missing_ones_run(tmp_path):
         return {"n": n, "pid": os.getpid()}
 
     pooled = Workspace(tmp_path, workers=2)
-    stages = [Stage("number", 1, number, {"n": n}) for n in range(5)]
+    stages = [Stage("number", number, {"n": n}) for n in range(5)]
     pooled.run(stages[3])
     outputs = pooled.run_shards(stages)
     assert [output.counts["n"] for output in outputs] == [0, 1, 2, 3, 4]
@@ -118,7 +118,7 @@ def test_shards_come_back_in_order_and_only_missing_ones_run(tmp_path):
 
 
 def test_a_worker_that_dies_names_the_settings_to_change(tmp_path):
-    stages = [Stage("die", 1, lambda folder, n: os._exit(9), {"n": n}) for n in range(2)]
+    stages = [Stage("die", lambda folder, n: os._exit(9), {"n": n}) for n in range(2)]
     with pytest.raises(LdkpError, match="workers=N"):
         Workspace(tmp_path, workers=2).run_shards(stages)
 
@@ -126,7 +126,7 @@ def test_a_worker_that_dies_names_the_settings_to_change(tmp_path):
 def test_threads_share_one_pool(tmp_path):
     def pids(first):
         write = lambda folder, n: {"pid": os.getpid()}  # noqa: E731
-        stages = [Stage("pid", 1, write, {"n": n}) for n in range(first, first + 4)]
+        stages = [Stage("pid", write, {"n": n}) for n in range(first, first + 4)]
         return {output.counts["pid"] for output in Workspace(tmp_path, 2).run_shards(stages)}
 
     with ThreadPoolExecutor(3) as threads:

@@ -31,7 +31,7 @@ def tag_corpus(mapped: Output, settings: Settings, workspace: Workspace) -> Outp
             "citations": parts.get(citations_file(number)),
             "literal": settings.corpus.tags == "literal",
         }
-        stages.append(Stage("tagging", 3, write_tagged, inputs, label=str(number)))
+        stages.append(Stage("tagging", write_tagged, inputs, label=str(number)))
     shards = workspace.run_shards(stages)
     index = {
         "links": {
@@ -42,7 +42,7 @@ def tag_corpus(mapped: Output, settings: Settings, workspace: Workspace) -> Outp
         "recipe": recipe | {"tags": settings.corpus.tags},
         "funnel": _carried(mapped.counts, shards),
     }
-    return workspace.run(Stage("tag", 1, write_index, index))
+    return workspace.run(Stage("tag", write_index, index))
 
 
 def split_corpus(tagged: Output, settings: Settings, workspace: Workspace) -> Output:
@@ -54,7 +54,7 @@ def split_corpus(tagged: Output, settings: Settings, workspace: Workspace) -> Ou
     sizes = settings.corpus.model_dump(include={"small", "medium", "validation", "test"})
     excluded, names = _excluded(shards, settings, workspace)
     inputs = {"shards": shards, "excluded": excluded, "sizes": sizes, "seed": settings.seed}
-    placed = workspace.run(Stage("places", 1, splits.write_places, inputs))
+    placed = workspace.run(Stage("places", splits.write_places, inputs))
 
     ends = np.cumsum([int(shard.counts["rows_out"]) for shard in shards])
     by_shard = np.split(np.load(placed.path(splits.PLACES)), ends)
@@ -62,7 +62,7 @@ def split_corpus(tagged: Output, settings: Settings, workspace: Workspace) -> Ou
     for number, (shard, places) in enumerate(zip(shards, by_shard, strict=False)):
         digits = "".join(str(place) if place >= 0 else "-" for place in places.tolist())
         inputs = {"shard": shard, "places": digits}
-        stages.append(Stage("packing", 1, splits.write_packed, inputs, label=str(number)))
+        stages.append(Stage("packing", splits.write_packed, inputs, label=str(number)))
     corpus = {
         "shards": shards,
         "packed": workspace.run_shards(stages),
@@ -71,7 +71,7 @@ def split_corpus(tagged: Output, settings: Settings, workspace: Workspace) -> Ou
         "funnel": _carried(tagged.counts, [placed]),
         "recipe": recipe | sizes | {"seed": settings.seed, "exclude": ", ".join(names) or None},
     }
-    return workspace.run(Stage("split", 1, write_corpus, corpus))
+    return workspace.run(Stage("split", write_corpus, corpus))
 
 
 def _excluded(
@@ -86,7 +86,7 @@ def _excluded(
     stages = []
     for number, shard in enumerate(shards if others else ()):
         inputs = {"shard": shard, "others": others}
-        stages.append(Stage("excluding", 1, splits.write_excluded, inputs, label=str(number)))
+        stages.append(Stage("excluding", splits.write_excluded, inputs, label=str(number)))
     return workspace.run_shards(stages), [corpus.name for corpus in corpora]
 
 

@@ -55,7 +55,7 @@ def map_corpus(
         "flawed": flawed,
         "matching": settings.corpus.matching,
     }
-    mapped = workspace.run(Stage("map", 1, _write, index))
+    mapped = workspace.run(Stage("map", _write, index))
     if bad := mapped.counts.get("lines_set_aside"):
         first = shards.first_set_aside(mapped)
         log.warning(
@@ -79,7 +79,7 @@ class _Run:
         stages = []
         for source, split in zip(files, folder_splits(files), strict=True):
             inputs = common | {"source": source, "split": split}
-            stages.append(Stage("records", 2, shards.write_records, inputs, label=source.name))
+            stages.append(Stage("records", shards.write_records, inputs, label=source.name))
         listing = [layout for layout in LAYOUTS.values() if layout.lists_texts]
         read = self.read(stages + self._entry_stages(listing, None))
         records, entries = read[: len(stages)], read[len(stages) :]
@@ -96,7 +96,7 @@ class _Run:
         self, name: str, write: Callable[..., Counts], layouts: list[type[PaperRow]], **inputs: Any
     ) -> list[Stage]:
         return [
-            Stage(name, 2, write, inputs | {"shard": shard}, label=shard.sources[0].name)
+            Stage(name, write, inputs | {"shard": shard}, label=shard.sources[0].name)
             for shard in self._inputs.papers
             if shard.layout in layouts
         ]
@@ -110,7 +110,7 @@ class _Run:
 
     def query(self, name: str, write: Callable[..., Counts], **inputs: Any) -> Output:
         memory = {"memory_gb": self._settings.memory_gb}
-        return self._workspace.run(Stage(name, 2, write, inputs, memory))
+        return self._workspace.run(Stage(name, write, inputs, memory))
 
     def _entry_stages(self, layouts: list[type[PaperRow]], wanted: Part | None) -> list[Stage]:
         return self.stages(

@@ -24,13 +24,13 @@ def gather(inputs: Sequence[str], name: str, encoding: str, workspace: Workspace
     for start in progress(starts, f"reading {name}", len(starts)):
         files = CorpusFiles(name, tuple(sources[start : start + FILES_A_PIECE]))
         reading = {"files": files, "encoding": encoding}
-        stage = Stage("read-piece", 2, _read, reading, {"workers": workspace.workers}, name)
+        stage = Stage("read-piece", _read, reading, {"workers": workspace.workers}, name)
         pieces.append(Corpus(name, workspace.run(stage)))
     counts = Counter({"dropped/other_format": sum(files.other_files for files in found)})
     for piece in pieces:
         counts.update(piece.output.counts)
     joining = {"pieces": [piece.output for piece in pieces], "name": name, "counts": counts}
-    return Corpus(name, workspace.run(Stage("gather", 1, _join, joining, label=name)))
+    return Corpus(name, workspace.run(Stage("gather", _join, joining, label=name)))
 
 
 def _read(folder: Path, files: CorpusFiles, encoding: str, workers: int) -> Counts:

@@ -25,7 +25,7 @@ def hold_out(
     name = f"{corpus.name.removesuffix('-train')}-{split}"
     place = (start, len(corpus) if split == "train" else start + size)
     inputs = {"corpus": corpus, "place": place, "limit": limit, "seed": seed, "name": name}
-    return Corpus(name, workspace.run(Stage("hold-out", 1, _write, inputs)))
+    return Corpus(name, workspace.run(Stage("hold-out", _write, inputs)))
 
 
 def _write(

@@ -28,19 +28,19 @@ def fingerprints(corpus: Corpus, workspace: Workspace) -> Output:
     """An output that holds the fingerprints of the corpus's papers."""
     parts = workspace.run_shards(
         [
-            Stage("fingerprint", 1, _fingerprint, {"shards": shards}, label=corpus.name)
+            Stage("fingerprint", _fingerprint, {"shards": shards}, label=corpus.name)
             for shards in _batches(corpus)
         ]
     )
     if len(parts) == 1:
         return parts[0]
-    return workspace.run(Stage("fingerprints", 1, _unite, {"parts": parts}, label=corpus.name))
+    return workspace.run(Stage("fingerprints", _unite, {"parts": parts}, label=corpus.name))
 
 
 def overlap(corpus: Corpus, known: Sequence[Known], workspace: Workspace) -> list[str]:
     """The ids of the corpus's papers that are among the known ones."""
     stages = [
-        Stage("overlap", 1, _find, {"shards": shards, "known": list(known)}, label=corpus.name)
+        Stage("overlap", _find, {"shards": shards, "known": list(known)}, label=corpus.name)
         for shards in (_batches(corpus) if known else ())
     ]
     parts = workspace.run_shards(stages)
@@ -56,7 +56,7 @@ def leave_out(corpus: Corpus, ids: Sequence[str], workspace: Workspace) -> Corpu
             "or `--set overlap=keep`."
         )
     inputs = {"corpus": corpus, "ids": list(ids), "name": corpus.name}
-    return Corpus(corpus.name, workspace.run(Stage("clear", 1, _clear, inputs, label=corpus.name)))
+    return Corpus(corpus.name, workspace.run(Stage("clear", _clear, inputs, label=corpus.name)))
 
 
 def _batches(corpus: Corpus) -> list[list[Shard]]:

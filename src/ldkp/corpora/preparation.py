@@ -37,7 +37,7 @@ def prepare(
     found = [find_corpus(corpus, split, encoding) for corpus in corpora]
     name = name or "+".join(files.name for files in found)
     inputs = {"corpora": found, "limit": limit, "encoding": encoding, "name": name}
-    stage = Stage("read", 3, _write, inputs, {"workers": workspace.workers}, name)
+    stage = Stage("read", _write, inputs, {"workers": workspace.workers}, name)
     return Corpus(name, workspace.run(stage))
 
 

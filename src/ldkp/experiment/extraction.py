@@ -80,7 +80,7 @@ class Extraction:
             cached_extractor(predictor, settings)
         with TemporaryDirectory(prefix="ldkp-") as store:
             workspace = Workspace(store, settings.workers if pooled else 1)
-            spool = Stage("read", 1, _spool, {}, {"documents": documents})
+            spool = Stage("read", _spool, {}, {"documents": documents})
             corpus = Corpus("input", workspace.run(spool))
             if counts_input:
                 log.info(
@@ -108,7 +108,7 @@ def cut(prediction: Prediction, top: int | None) -> Prediction:
 
 def shorten(ranked: Output, top: int | None, workspace: Workspace) -> Output:
     """Stored predictions, each with as many phrases as `cut` leaves."""
-    return workspace.run(Stage("shorten", 1, _write_shortened, {"ranked": ranked, "top": top}))
+    return workspace.run(Stage("shorten", _write_shortened, {"ranked": ranked, "top": top}))
 
 
 def _write_shortened(folder: Path, ranked: Output, top: int | None) -> Counts:

@@ -69,7 +69,7 @@ class Experiment:
         """A build's papers and keyphrase records, which are the sample's if there are none."""
         if papers:
             return [papers, keyphrases]
-        location = self.workspace.run(Stage("sample", 1, _write_sample, {})).location
+        location = self.workspace.run(Stage("sample", _write_sample, {})).location
         return [[f"{location}/s2orc"], [f"{location}/kp20k"]]
 
     def read(self, split: Split) -> Corpus:

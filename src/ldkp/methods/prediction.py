@@ -90,7 +90,7 @@ def predict(
     for label in predictors:
         # An encoder stays in this process: one copy of it fills the GPU, or every core.
         parts = shards.get(label) or workspace.run_in_turn(stages[label], label)
-        outputs[label] = workspace.run(Stage("predictions", 1, _join, {"parts": parts}))
+        outputs[label] = workspace.run(Stage("predictions", _join, {"parts": parts}))
     return outputs
 
 
@@ -103,7 +103,7 @@ def prediction_stages(
     options, shards = {"settings": settings}, corpus.shards
     labelled = {f"{corpus.name} {n}/{len(shards)}": shard for n, shard in enumerate(shards, 1)}
     return [
-        Stage("predict", 1, _write, inputs | {"shard": shard}, options, label)
+        Stage("predict", _write, inputs | {"shard": shard}, options, label)
         for label, shard in labelled.items()
     ]
 

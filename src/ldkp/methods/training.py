@@ -45,7 +45,7 @@ def training_stage(
         "seen": [fingerprints(corpus, workspace) for corpus in corpora.values()],
         "tagger": tagger,
     }
-    return Stage("train", 1, _write_model, inputs, label=found.name)
+    return Stage("train", _write_model, inputs, label=found.name)
 
 
 def run_training(stage: Stage, workspace: Workspace, listener: Listener | None = None) -> Model:

@@ -33,7 +33,7 @@ def report(
 ) -> Output:
     """`report.html`, `results.txt`, `.md`, `.csv` and `.tex`, and the figures behind them."""
     inputs = {"results": results, "corpora": corpora, "seed": settings.seed}
-    return workspace.run(Stage("report", 1, _write, inputs))
+    return workspace.run(Stage("report", _write, inputs))
 
 
 def _write(folder: Path, results: Sequence[Result], corpora: Sequence[Corpus], seed: int) -> Counts:

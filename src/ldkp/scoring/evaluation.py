@@ -40,7 +40,7 @@ def evaluate(
     corpus: Corpus, predictions: Mapping[str, Output], settings: Settings, workspace: Workspace
 ) -> list[Result]:
     """Score each method's `predictions.jsonl`, which follows the order of the corpus."""
-    stemming = Stage("answers", 1, _write_answers, {"corpus": corpus}, label=corpus.name)
+    stemming = Stage("answers", _write_answers, {"corpus": corpus}, label=corpus.name)
     common = {
         "answers": workspace.run(stemming),
         "corpus_fingerprint": corpus.fingerprint,
@@ -50,7 +50,7 @@ def evaluate(
     results = []
     for method, output in predictions.items():
         inputs = {**common, "predictions": output, "seconds": output.counts["seconds"]}
-        stage = Stage("evaluate", 1, _write_scores, inputs, label=f"{method} on {corpus.name}")
+        stage = Stage("evaluate", _write_scores, inputs, label=f"{method} on {corpus.name}")
         results.append(Result(method, corpus.name, workspace.run(stage)))
     return results
 

@@ -15,14 +15,13 @@ Counts = Mapping[str, float]
 class Stage:
     """The call `write(folder, **inputs, **options)`, which fills an empty local folder.
 
-    The output is reused while `name`, `version` and `inputs` stay the same. An input is anything
+    The output is reused while `name` and `inputs` stay the same. An input is anything
     with a `fingerprint` (a source, an output, a corpus), settings, a JSON value, or a dataclass,
     list or dict of these. `options` cannot change the output: memory, threads, callbacks.
     A stage that runs as a shard is pickled, so its `write` is a module's own function.
     """
 
     name: str
-    version: int
     write: Callable[..., Counts]
     inputs: Mapping[str, Any]
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -31,7 +30,7 @@ class Stage:
 
     @cached_property
     def recipe(self) -> dict[str, Any]:
-        return {"stage": self.name, "version": self.version, "inputs": _describe(self.inputs)}
+        return {"stage": self.name, "inputs": _describe(self.inputs)}
 
     @cached_property
     def key(self) -> str:

@@ -56,7 +56,7 @@ def synthetic():
 def training_data(tmp_path_factory):
     store = Workspace(tmp_path_factory.mktemp("corpora"), workers=1)
     return lambda papers: TrainingData(
-        Corpus("toy", store.run(Stage("read", 1, _write, {"papers": papers})))
+        Corpus("toy", store.run(Stage("read", _write, {"papers": papers})))
     )
 
 

@@ -39,7 +39,7 @@ def corpus(workspace, papers):
     def write(folder, papers):
         return {"rows_out": write_shards(folder, papers, "toys")}
 
-    return Corpus("toys", workspace.run(Stage("toys", 1, write, {"papers": list(papers)})))
+    return Corpus("toys", workspace.run(Stage("toys", write, {"papers": list(papers)})))
 
 
 @pytest.fixture(scope="module")

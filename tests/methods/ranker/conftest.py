@@ -56,7 +56,7 @@ class Lab:
     def corpus(self, documents):
         documents = [paper(one) if isinstance(one, int) else one for one in documents]
         inputs, options = {"number": next(self._numbers)}, {"documents": documents}
-        stage = Stage("papers", 1, _write, inputs, options)
+        stage = Stage("papers", _write, inputs, options)
         return Corpus("papers", self.workspace.run(stage))
 
     def data(self, train, validation=None):

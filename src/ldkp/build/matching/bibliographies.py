@@ -48,7 +48,7 @@ def match_bibliographies(
     for source, encoding in files:
         # Two files may have one name, size and time, so the key is the location.
         inputs = {"place": source.location, "encoding": encoding}
-        stages.append(Stage("records", 1, _write, inputs, {"source": source, "literal": literal}))
+        stages.append(Stage("records", _write, inputs, {"source": source, "literal": literal}))
     parallel = sum(source.size for source, _ in files) > _PARALLEL_BYTES
     with tempfile.TemporaryDirectory() as folder:
         outputs = iter(Workspace(folder, settings.workers if parallel else 1).run_shards(stages))

@@ -30,23 +30,23 @@ def plan(method: str, corpus: Corpus, settings: Settings, workspace: Workspace) 
     needs = METHODS[method].needs
     if "topics" in needs:
         inputs = {"corpus": corpus, "settings": settings.classical.topics, "seed": settings.seed}
-        return Stage("topics", 1, _write_topics, inputs)
+        return Stage("topics", _write_topics, inputs)
     longest = background.counted_length(method, settings.classical)
     table = _frequencies(corpus, longest, settings, workspace)
     tallies = _tallies(method, corpus, table, settings, workspace) if "classifier" in needs else []
     inputs = {"table": table, "longest": longest, "tallies": tallies}
-    return Stage("counted", 1, _write_counted, inputs)
+    return Stage("counted", _write_counted, inputs)
 
 
 def _frequencies(corpus: Corpus, longest: int, settings: Settings, workspace: Workspace) -> Output:
     parts = workspace.run_shards(
         [
-            Stage("count", 1, _count, {"shard": shard, "longest": longest}, label=shard.file[:5])
+            Stage("count", _count, {"shard": shard, "longest": longest}, label=shard.file[:5])
             for shard in corpus.shards
         ]
     )
     inputs = {"parts": parts, "most": settings.classical.most_phrases}
-    return workspace.run(Stage("frequencies", 1, _merge, inputs, {"memory_gb": settings.memory_gb}))
+    return workspace.run(Stage("frequencies", _merge, inputs, {"memory_gb": settings.memory_gb}))
 
 
 def _count(folder: Path, shard: Shard, longest: int) -> Counts:
@@ -77,7 +77,7 @@ def _tallies(
     for shard in corpus.shards:
         if papers := min(wanted, sum(bool(reference_keys(paper)) for paper in shard)):
             inputs = {"shard": shard, "papers": papers, **shared}
-            stages.append(Stage("tally", 1, _tally, inputs, label=f"{method} {shard.file[:5]}"))
+            stages.append(Stage("tally", _tally, inputs, label=f"{method} {shard.file[:5]}"))
         if not (wanted := wanted - papers):
             break
     outputs = workspace.run_shards(stages)

@@ -43,11 +43,11 @@ def plan_training(
         neural = neural.model_copy(update={"encoder": str(Path(neural.encoder).resolve())})
     texts = data.train if neural.encoder == TINY else None
     source = {"encoder": neural.encoder, "files": files, "texts": texts}
-    vocabulary = workspace.run(Stage("vocabulary", 1, _write_vocabulary, source))
+    vocabulary = workspace.run(Stage("vocabulary", _write_vocabulary, source))
     reading = {"vocabulary": vocabulary, "tags": neural.tags, "cut": neural.scope == "abstract"}
     shards = workspace.run_shards(
         [
-            Stage("tokenise", 1, _write_tokens, {"shard": shard, **reading}, label=str(number))
+            Stage("tokenise", _write_tokens, {"shard": shard, **reading}, label=str(number))
             for number, shard in enumerate(data.train.shards)
         ]
     )
@@ -65,7 +65,7 @@ def plan_training(
         "seed": settings.seed,
     }
     options = {"execution": neural.model_dump(include=_EXECUTION), "device": settings.device}
-    return Stage("train", 1, _write_tagger, inputs, options, label=method)
+    return Stage("train", _write_tagger, inputs, options, label=method)
 
 
 def prediction_settings(method: str, settings: Settings) -> dict[str, Any]:

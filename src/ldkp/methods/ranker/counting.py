@@ -28,7 +28,7 @@ def gather(papers: Selection, settings: Settings, workspace: Workspace) -> dict[
     places = np.arange(len(papers.order))
     split = min(len(places), max(FOLDS, settings.ranker.neighbour_papers))
     planned = [
-        (fold, Stage("ranker-count", 1, _count, {"papers": portion, "indexed": indexed}))
+        (fold, Stage("ranker-count", _count, {"papers": portion, "indexed": indexed}))
         for indexed, some in ((True, places[:split]), (False, places[split:]))
         for fold, portion in papers.by_fold(some)
     ]
@@ -38,7 +38,7 @@ def gather(papers: Selection, settings: Settings, workspace: Workspace) -> dict[
     for left_out in (*papers.folds, None):
         parts = [part for (fold, _), part in zip(planned, counted, strict=True) if fold != left_out]
         inputs = {"parts": parts, "most": settings.ranker.table_rows}
-        stages[left_out] = Stage("ranker-knowledge", 1, _merge, inputs, options)
+        stages[left_out] = Stage("ranker-knowledge", _merge, inputs, options)
     return dict(zip(stages, workspace.run_shards(list(stages.values())), strict=True))
 
 

@@ -64,7 +64,7 @@ def plan(data: TrainingData, settings: Settings, workspace: Workspace) -> Stage:
         "seed": settings.seed,
         **own.model_dump(include={"learning_rate", "trees"}),
     }
-    return Stage("ranker", 1, fitting.write_model, inputs, {"threads": workspace.workers})
+    return Stage("ranker", fitting.write_model, inputs, {"threads": workspace.workers})
 
 
 def _screens(
@@ -72,21 +72,21 @@ def _screens(
 ) -> dict[int | None, Output]:
     write = examples.write_screening
     inputs = [{"papers": papers, "knowledge": knowledge[fold]} for fold, papers in parts]
-    rows = workspace.run_shards([Stage("ranker-screening", 1, write, one) for one in inputs])
+    rows = workspace.run_shards([Stage("ranker-screening", write, one) for one in inputs])
     if sum(part.counts["with_keyphrase"] > 0 for part in rows) < 2:
         raise LdkpError(fitting.TOO_FEW)
     stages = []
     for left_out in knowledge:
         others = [part for (fold, _), part in zip(parts, rows, strict=True) if fold != left_out]
         chosen = {"parts": others, "seed": settings.seed}
-        stages.append(Stage("ranker-screen", 1, fitting.write_screen, chosen))
+        stages.append(Stage("ranker-screen", fitting.write_screen, chosen))
     return dict(zip(knowledge, workspace.run_shards(stages), strict=True))
 
 
 def _shortlists(parts: Parts, known: FromOthers, workspace: Workspace) -> list[Output]:
     write = examples.write_shortlists
     inputs = [{"papers": papers, **known[fold]} for fold, papers in parts]
-    return workspace.run_shards([Stage("ranker-shortlists", 1, write, one) for one in inputs])
+    return workspace.run_shards([Stage("ranker-shortlists", write, one) for one in inputs])
 
 
 def _evidence(
@@ -96,9 +96,9 @@ def _evidence(
     for fold, papers in parts:
         tagging = {"papers": papers, "tagger": tagger, "windows": settings.ranker.windows}
         # The encoder stays in this process, since one copy of it fills the GPU or every core.
-        tags = workspace.run(Stage("ranker-tag", 1, examples.write_tags, tagging, options))
+        tags = workspace.run(Stage("ranker-tag", examples.write_tags, tagging, options))
         inputs = {"papers": papers, **known[fold], "tags": tags}
-        stages.append(Stage("ranker-evidence", 1, examples.write_evidence, inputs))
+        stages.append(Stage("ranker-evidence", examples.write_evidence, inputs))
     return workspace.run_shards(stages)
 
 

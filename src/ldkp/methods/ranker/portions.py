@@ -81,7 +81,7 @@ class Selection:
 
 def select(corpus: Corpus, seed: int, workspace: Workspace) -> Selection:
     everything = portions(corpus, np.arange(len(corpus)))
-    stages = [Stage("ranker-sizes", 1, _measure, {"papers": papers}) for papers in everything]
+    stages = [Stage("ranker-sizes", _measure, {"papers": papers}) for papers in everything]
     sizes = np.concatenate([np.load(part.path(_SIZES)) for part in workspace.run_shards(stages)])
     known = Fingerprints.load(fingerprints(corpus, workspace).path(FINGERPRINTS))
     # Only the longest copy of a paper stays: another would hand it its own keyphrases.
