@@ -56,9 +56,11 @@ def run(arguments: argparse.Namespace) -> None:
     extraction = Extraction.of(arguments.method, model, arguments.top, settings)
     # A fault in one file or document does not stop the others, but does fail the command.
     faults: Counter[str] = Counter()
+    # The fault of a lone file needs no count after it, and so waits to be the command's error.
+    held: list[str] = []
 
     def unreadable(source: object, error: Exception) -> None:
-        log.warning(str(error))
+        (held.append if files == 1 else log.warning)(str(error))
         faults["files not read"] += 1
 
     def watched(results: Iterable[Result]) -> Iterator[Result]:
@@ -67,10 +69,13 @@ def run(arguments: argparse.Namespace) -> None:
             yield document, prediction
 
     with with_standard_input(arguments.inputs or ["-"]) as inputs:
-        for location in inputs:
-            find_input(location)
+        files = sum(len(find_input(location).sources) for location in inputs)
         documents = read(
-            inputs, encoding=settings.encoding, on_unreadable=unreadable, workers=settings.workers
+            inputs,
+            encoding=settings.encoding,
+            on_unreadable=unreadable,
+            workers=settings.workers,
+            limit=settings.limit.test,
         )
         results = watched(extraction.run(documents))
         if arguments.html:
@@ -79,6 +84,10 @@ def run(arguments: argparse.Namespace) -> None:
             write_predictions(sys.stdout, (prediction for _, prediction in results))
         else:
             (keyphrases.write_csv if arguments.csv else keyphrases.write_table)(sys.stdout, results)
+    if len(held) == faults.total() == 1:
+        raise LdkpError(held[0])
+    for message in held:
+        log.warning(message)
     if faults.total() or not faults:
         named = "; ".join(f"{what}: {count:,}" for what, count in faults.items() if count)
         raise LdkpError(named or "the input holds no document")
