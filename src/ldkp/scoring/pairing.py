@@ -11,7 +11,9 @@ from ldkp.corpora.finding import find_corpus
 from ldkp.corpora.reading import read_documents
 from ldkp.documents import Document, Prediction
 from ldkp.errors import LdkpError
-from ldkp.readers.predictions import read_predictions
+from ldkp.readers.predictions import Origin, predictions_with_origins
+from ldkp.scoring.answers import Answers
+from ldkp.scoring.misreadings import checked
 from ldkp.scoring.scores import CorpusScores, score_corpus
 from ldkp.stages import find_sources
 
@@ -33,10 +35,30 @@ def score_predictions(
         references = read_documents(
             find_corpus(os.fspath(references), encoding=own), Counter(), own
         )
+    origins: dict[str, Origin] = {}
     if isinstance(predictions, str | Path):
-        sources = find_sources([os.fspath(predictions)])
-        predictions = (each for source in sources for each in read_predictions(source, encoding))
-    return score_corpus(pair_by_id(references, predictions, name))
+        predictions = _read(os.fspath(predictions), encoding, origins, name)
+    pairs = pair_by_id(references, predictions, name)
+    answered = ((Answers.of(document), prediction) for document, prediction in pairs)
+    return score_corpus(checked(answered, origins, name))
+
+
+def _read(location: str, encoding: str, origins: dict[str, Origin], name: str) -> list[Prediction]:
+    """A file's predictions. `origins` gets where each was read."""
+    predictions = []
+    for source in find_sources([location]):
+        for prediction, origin in predictions_with_origins(source, encoding):
+            predictions.append(prediction)
+            origins[prediction.id] = origin
+    if not predictions:
+        raise LdkpError(f"{name}: holds no prediction")
+    used = dict.fromkeys(f"`{origin.column}`" for origin in origins.values())
+    rivals = dict.fromkeys(f"`{rival}`" for origin in origins.values() for rival in origin.rivals)
+    passed_over = f", and not from {' or '.join(islice(rivals, _NAMED))}" if rivals else ""
+    # A warning reaches a script that has set up no logging.
+    say = log.warning if rivals else log.info
+    say(f"{name}: the predictions are read from {' and '.join(used)}{passed_over}")
+    return predictions
 
 
 def pair_by_id(

@@ -27,6 +27,16 @@ def terminal(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", _LINE_BREAKS.sub(" ", text))
 
 
+def terminal_lines(text: str) -> str:
+    """As `terminal`, for text that keeps its lines."""
+    return "\n".join(map(terminal, text.split("\n")))
+
+
+def terminal_json(line: str) -> str:
+    """The same JSON value, with escapes for the control characters that JSON lets stand."""
+    return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+
+
 def markdown(text: str) -> str:
     """One line that Markdown shows as it stands, also inside a table."""
     return _MARKDOWN.sub(r"\\\g<0>", terminal(text).strip())
