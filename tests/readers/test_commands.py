@@ -128,7 +128,8 @@ def test_hostile_text_stays_text(run, save, tmp_path):
     extract = ("extract", papers, "--method", f"{save('echo.py', ECHO)}:Echo")
     assert "\x1b" not in run(*extract)[1]
     table = run(*extract, "--csv")[1]
-    assert list(csv.reader(io.StringIO(table)))[1][:3] == ["'@<b>", "1", f"'{hostile}"]
+    shown = "'" + hostile.replace("\x1b", "\ufffd")
+    assert list(csv.reader(io.StringIO(table)))[1][:3] == ["'@<b>", "1", shown]
     out = run(
         "score", "--references", papers, "--predictions", "-", "--json", stdin=table.encode()
     )[1]

@@ -7,9 +7,12 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
+from ldkp.cli.signals import interruption, signals_interrupt
 from ldkp.collector import collect_less_often
 from ldkp.errors import LdkpError
+from ldkp.text.markup import terminal_lines
 
 # A command's file is imported only when it is the one that runs.
 COMMANDS = {
@@ -36,25 +39,58 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        arguments.run(arguments)
-        sys.stdout.flush()
+        with signals_interrupt():
+            arguments.run(arguments)
+            sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has what it wanted. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (LdkpError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        message = f"{error.filename}: {error.strerror}" if named else error  # type: ignore[union-attr]
-        print(f"ldkp: error: {message}", file=sys.stderr)
+    except (Exception, KeyboardInterrupt) as error:
+        if number := interruption(error):
+            _say("ldkp: interrupted")
+            return 128 + number
+        if (problem := _problem(error)) is None:
+            raise
+        _say(f"ldkp: error: {problem}")
         return 1
-    except KeyboardInterrupt:
-        print("ldkp: interrupted", file=sys.stderr)
-        return 130
     return 0
 
 
+def _problem(error: BaseException) -> str | None:
+    """What to tell the user, or None for a fault of ldkp's, which needs its traceback."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, LdkpError | OSError):
+        return str(error)
+    # Under a cap on address space, loading a library is often what fails first.
+    unmapped = isinstance(error, ImportError) and "failed to map segment" in str(error)
+    if isinstance(error, MemoryError) or unmapped:
+        return "out of memory. Allow the command more, or give it less input."
+    return None
+
+
+def _say(message: str) -> None:
+    """Messages quote the names of files and what they hold, which may be escape codes."""
+    print(terminal_lines(message), file=sys.stderr, flush=True)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(terminal_lines(message))
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return f"ldkp {version('ldkp')}"
+
+
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser("ldkp", description="Keyphrases of long documents.")
+    parser = _Parser("ldkp", description="Keyphrases of long documents.")
+    # Looking the version up would slow every command.
+    is_command = bool(argv) and argv[0] in COMMANDS
+    parser.add_argument("--version", action="version", version="" if is_command else _version())
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary)
@@ -69,7 +105,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+        _say(prefix + record.getMessage())
 
 
 def _log_to_stderr() -> None:

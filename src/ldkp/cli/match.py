@@ -12,7 +12,7 @@ from importlib.abc import MetaPathFinder
 from itertools import chain, islice
 
 from ldkp.cli.options import add_settings_options, settings_from
-from ldkp.text.markup import spreadsheet
+from ldkp.text.markup import spreadsheet, terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,8 +48,10 @@ def _print_matches(arguments: argparse.Namespace) -> None:
     first = list(islice(matches, 1))
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["left_id", "right_id", "score"])
+    # In a file or a pipe an id stays whole, so that it can be joined on.
+    shown = terminal if sys.stdout.isatty() else str
     for left, right, score in chain(first, matches):
-        writer.writerow([_cell(left), _cell(right), f"{score:.3f}"])
+        writer.writerow([_cell(shown(left)), _cell(shown(right)), f"{score:.3f}"])
 
 
 def _cell(id: str) -> str:

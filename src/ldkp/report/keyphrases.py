@@ -55,10 +55,12 @@ def write_csv(stream: IO[str], results: Results) -> None:
     """A row for each phrase. A document without any has a row that holds only its id."""
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(("id", "rank", "phrase", "score"))
+    # In a file or a pipe an id stays whole, since `ldkp score` pairs by it.
+    shown = markup.terminal if stream.isatty() else str
     for _, prediction in results:
-        id = markup.spreadsheet(prediction.id)
+        id = markup.spreadsheet(shown(prediction.id))
         rows = [
-            (id, rank, markup.spreadsheet(keyphrase.phrase), keyphrase.score)
+            (id, rank, markup.spreadsheet(markup.terminal(keyphrase.phrase)), keyphrase.score)
             for rank, keyphrase in enumerate(prediction.keyphrases, 1)
         ]
         writer.writerows(rows or [(id, "", "", "")])
