@@ -16,7 +16,7 @@ import ldkp
 from ldkp.cli.main import main
 from ldkp.stages.outputs import MANIFEST, open_output
 from ldkp.tracking import served
-from tests.released.record import MODELS, RECORDED_IN, rewrite
+from tests.released.record import MODELS, RECORDED_IN
 from tests.stack import harness
 
 EXACT = {"neural.precision": "fp32"}
@@ -33,7 +33,6 @@ REGISTERED = {
 def unpack(folder):
     with tarfile.open(Path(__file__).with_name("version-1.tar.xz")) as archive:
         archive.extractall(folder, filter="data")
-    rewrite(folder / "home/mlflow/mlflow.db", str(RECORDED_IN), str(folder))
     return folder
 
 
@@ -44,8 +43,9 @@ def old(tmp_path_factory):
 
 @pytest.fixture
 def registry(tmp_path, monkeypatch):
-    """A copy that a test may migrate."""
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{unpack(tmp_path)}/home/mlflow/mlflow.db")
+    """A copy that a test may migrate. MLflow's own calls need the address."""
+    monkeypatch.setenv("LDKP_HOME", str(unpack(tmp_path) / "home"))
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/home/mlflow/mlflow.db")
     return tmp_path
 
 
@@ -117,11 +117,16 @@ def test_the_home_folder_takes_a_new_run_and_its_models_are_migrated(tmp_path):
     assert len(harness.local_runs(old / "home")) == before + 6
     assert done.stderr.count("Migrated") == len(MODELS)
     assert "Nothing needed" in harness.ldkp(env, "migrate").stdout
+    for run in harness.local_runs(old / "home"):
+        assert run.info.artifact_uri.startswith(old.as_uri())
+        assert str(RECORDED_IN) not in run.data.tags.get("ldkp.output", "")
 
 
 def test_registered_models_serve_once_they_are_migrated(registry, capsys):
     from mlflow.pyfunc import load_model
 
+    # Any command that opens the store tells MLflow where the home folder now is.
+    assert main(["compare"]) == 0
     with pytest.raises(Exception, match=r"No module named 'ldkp\."):
         load_model("models:/ldkp-tfidf/1")
     assert main(["migrate"]) == 0
@@ -168,3 +173,17 @@ def test_newly_logged_code_uses_only_public_names():
     attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
     used = {node.attr for node in attributes if getattr(node.value, "id", "") == "ldkp"}
     assert "extract" in used and used <= set(ldkp.__all__)
+
+
+def test_a_damaged_or_unlisted_model_keeps_no_other_from_being_migrated(registry, capsys):
+    from mlflow import MlflowClient
+    from mlflow.pyfunc import load_model
+
+    client = MlflowClient()
+    shutil.rmtree(client.get_model_version("ldkp-ranker", "2").source.removeprefix("file://"))
+    client.delete_logged_model(Path(client.get_model_version("ldkp-tfidf", "1").source).parent.name)
+    assert main(["migrate"]) == 1
+    said = capsys.readouterr()
+    assert said.out.count("Migrated") == len(MODELS) - 1 and "models:/ldkp-ranker/2" in said.err
+    assert len(load_model("models:/ldkp-tfidf/1").predict(as_frame(registry))) == 2
+    assert main(["migrate", str(registry / "models/counts")]) == 0

@@ -8,18 +8,29 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from mlflow import MlflowClient
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter
 
 from ldkp.settings.loading import nest
+from ldkp.tracking.login import login
 
 LDKP = [sys.executable, "-m", "ldkp"]
+# The login of each `ldkp up` that runs, under its Prefect API.
+_LOGINS = {}
 
 
 def environment(home, **more):
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "LDKP_"))}
+    """As a user's script, it has the login of the servers that it is pointed at."""
+    dropped = ("PREFECT_", "LDKP_", "MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD")
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(dropped)}
+    if api := more.get("PREFECT_API_URL"):
+        known = _LOGINS.get(api) or login()
+        user, password = known.split(":")
+        kept |= {"MLFLOW_TRACKING_USERNAME": user, "MLFLOW_TRACKING_PASSWORD": password}
+        kept |= {"PREFECT_API_AUTH_STRING": known}
     return kept | {"LDKP_HOME": str(home), "PREFECT_HOME": str(home / "prefect"), **more}
 
 
@@ -41,7 +52,7 @@ def until(found, seconds=600):
 
 
 def local_runs(home):
-    client = MlflowClient(f"sqlite:///{home}/mlflow/mlflow.db")
+    client = MlflowClient(f"sqlite:///{quote(str(home))}/mlflow/mlflow.db")
     return client.search_runs([client.get_experiment_by_name("ldkp").experiment_id])
 
 
@@ -51,10 +62,12 @@ class Stack:
     process: subprocess.Popen
     prefect_url: str
     mlflow_url: str
+    login: str
 
     def __post_init__(self):
-        self.prefect = SyncPrefectClient(f"{self.prefect_url}/api")
-        self.mlflow = MlflowClient(self.mlflow_url)
+        self.prefect = SyncPrefectClient(f"{self.prefect_url}/api", auth_string=self.login)
+        self.mlflow = MlflowClient(self.mlflow_url.replace("//", f"//{self.login}@"))
+        _LOGINS[f"{self.prefect_url}/api"] = self.login
 
     def start(self, name, settings, **parameters):
         deployment = self.prefect.read_deployment_by_name(f"ldkp-{name}/{name}")
@@ -85,6 +98,8 @@ def up(home, *options):
         command, env=environment(home), cwd=home, stdout=subprocess.PIPE, text=True
     ) as process:
         try:
-            yield Stack(home, process, *(process.stdout.readline().split()[1] for _ in range(2)))
+            lines = 2 if "--no-password" in options else 3
+            printed = [process.stdout.readline().split()[1] for _ in range(lines)]
+            yield Stack(home, process, *[*printed, "no:login"][:3])
         finally:
             process.send_signal(signal.SIGINT)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from ldkp.tracking.login import USER, secret
 from tests.stack.harness import until, up
 
 pytestmark = pytest.mark.slow
@@ -16,10 +17,14 @@ OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-compo
 
 
 @pytest.fixture
-def page():
+def page(tmp_path):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-        page = browser.new_page(viewport={"width": 1400, "height": 900})
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("LDKP_HOME", str(tmp_path / "home"))
+            # What the user types when the browser asks, as it does for MLflow.
+            typed = {"username": USER, "password": secret()}
+        page = browser.new_page(viewport={"width": 1400, "height": 900}, http_credentials=typed)
         page.route(re.compile(r"^https?://(?!127\.0\.0\.1[:/])"), lambda route: route.abort())
         page.set_default_timeout(120_000)
         expect.set_options(timeout=60_000)
@@ -37,6 +42,8 @@ def test_the_pipeline_from_the_prefect_ui_to_mlflows_compare_view(page, tmp_path
 
     with up(tmp_path / "home") as stack:
         page.goto(f"{stack.prefect_url}/deployments")
+        page.locator("input[type=password]").fill(stack.login)
+        page.keyboard.press("Enter")
         page.get_by_role("link", name="pipeline", exact=True).click()
         page.get_by_role("button", name="Run", exact=True).click()
         page.get_by_text("Custom run").click()

@@ -56,22 +56,24 @@ def run_flow(
 
 
 def _launch(name: str, configuration: Configuration, parameters: dict[str, Any]) -> Any:
+    from ldkp.platform.interrupts import interrupts_held
     from ldkp.platform.servers import connect_prefect, quiet_prefect
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     quiet_prefect()
     with connect_prefect() as wait:
-        import httpx
-        from prefect.exceptions import CancelledRun, TerminationSignal
+        with interrupts_held():
+            import httpx
+            from prefect.exceptions import CancelledRun, TerminationSignal
 
-        from ldkp.platform.forms import to_form
-        from ldkp.tracking.runs import Tracker
+            from ldkp.platform.forms import to_form
+            from ldkp.tracking.runs import Tracker
 
-        flow = getattr(import_module(f"ldkp.flows.{name}"), f"{name}_flow")
-        # MLflow's store opens while Prefect's server is still starting.
-        Tracker.connect()
+            flow = getattr(import_module(f"ldkp.flows.{name}"), f"{name}_flow")
+            # MLflow's store opens while Prefect's server is still starting.
+            Tracker.connect()
+            form = to_form(configuration.overrides)
         wait()
-        form = to_form(configuration.overrides)
         try:
             return flow(**parameters, profile=configuration.profile, settings=form)
         except (CancelledRun, TerminationSignal):

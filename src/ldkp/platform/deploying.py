@@ -23,6 +23,11 @@ def definitions() -> list[dict[str, Any]]:
     return _project()["deployments"]
 
 
+def flows() -> list[Any]:
+    """The flow of each definition."""
+    return [pkgutil.resolve_name(definition["entrypoint"]) for definition in definitions()]
+
+
 def deploy(folder: Path) -> None:
     """Runs start in `folder`, so a relative path in a form means what it does in the terminal."""
     template = ProcessWorker.get_default_base_job_template()
@@ -31,8 +36,7 @@ def deploy(folder: Path) -> None:
         for name in POOLS:
             pool = WorkPoolCreate(name=name, type="process", base_job_template=template)
             client.create_work_pool(pool, overwrite=True)
-        for definition in definitions():
-            flow = pkgutil.resolve_name(definition["entrypoint"])
+        for definition, flow in zip(definitions(), flows(), strict=True):
             client.create_deployment(
                 client.create_flow(flow),
                 definition["name"],

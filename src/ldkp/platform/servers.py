@@ -7,16 +7,18 @@ import sys
 import time
 import urllib.request
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
-
-from filelock import FileLock
 
 from ldkp.errors import LdkpError
 from ldkp.files import home
+from ldkp.platform.interrupts import interrupts_held
 from ldkp.stages.sources import without_credentials
-from ldkp.tracking.addresses import Addresses, live_addresses
+from ldkp.tracking.addresses import Addresses, is_served_by, live_addresses
+from ldkp.tracking.database import PREFECT
+from ldkp.tracking.login import login
 
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 300
@@ -42,7 +44,7 @@ class Service:
             self.check()
             if time.monotonic() > deadline:
                 raise LdkpError(f"{self.name} did not start in time. Its log is {self.log}")
-            time.sleep(0.1)
+            time.sleep(0.05)
 
     def end(self) -> None:
         """Tell it to stop, without waiting."""
@@ -52,15 +54,21 @@ class Service:
 
 @contextmanager
 def service(
-    name: str, arguments: Sequence[str], env: Mapping[str, str], ready: Callable[[], bool]
+    name: str,
+    arguments: Sequence[str],
+    env: Mapping[str, str | None],
+    ready: Callable[[], bool],
+    descriptors: Sequence[int] = (),
 ) -> Iterator[Service]:
     """Run `python -m ARGUMENTS`, with its output in a log under `$LDKP_HOME/logs`."""
     log = home() / "logs" / f"{name.lower().replace(' ', '-')}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
+    variables = {**os.environ, "LDKP_HOME": str(home()), CONSOLE_LEVEL: "INFO", **env}
     with log.open("ab") as output:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "ldkp.platform.supervisor", *arguments],
-            env={**os.environ, "LDKP_HOME": str(home()), CONSOLE_LEVEL: "INFO", **env},
+            env={name: value for name, value in variables.items() if value is not None},
+            pass_fds=descriptors,
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
@@ -78,7 +86,7 @@ def service(
 def answers(url: str) -> bool:
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
-        with direct.open(url, timeout=5):
+        with direct.open(url, timeout=1):
             return True
     except OSError:
         return False
@@ -90,21 +98,51 @@ def claim_port(port: int = 0) -> int:
         return probe.getsockname()[1]
 
 
-def prefect_home() -> Path:
-    folder = home() / "prefect"
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+def listen(port: int = 0) -> socket.socket:
+    """A socket for a server to inherit. It is never let go, so no other server can answer on it."""
+    return socket.create_server((LOOPBACK, port))
+
+
+def address_of(listener: socket.socket) -> str:
+    return f"http://{LOOPBACK}:{listener.getsockname()[1]}"
 
 
 @contextmanager
-def prefect_server(port: int, embedded: bool) -> Iterator[Service]:
+def _server(
+    name: str,
+    listener: socket.socket,
+    application: Sequence[str],
+    env: Mapping[str, str | None],
+    health: str,
+    when_up: Callable[[], None] = lambda: None,
+) -> Iterator[Service]:
+    url, descriptor = address_of(listener) + health, listener.fileno()
+
+    def ready() -> bool:
+        if up := answers(url):
+            # Should the server die, requests are now refused, and not left to wait.
+            listener.close()
+            when_up()
+        return up
+
+    arguments = ["ldkp.platform.serving", str(descriptor), *application]
+    with listener, service(name, arguments, env, ready, [descriptor]) as server:
+        yield server
+
+
+@contextmanager
+def prefect_server(
+    listener: socket.socket, embedded: bool, password: bool = True
+) -> Iterator[Service]:
     """Start Prefect on the database under `$LDKP_HOME`."""
-    address = f"http://{LOOPBACK}:{port}"
+    address = address_of(listener)
     env = {
-        "PREFECT_HOME": str(prefect_home()),
+        "PREFECT_HOME": str(PREFECT.folder),
         "PREFECT_API_URL": f"{address}/api",
+        "PREFECT_SERVER_API_AUTH_STRING": login() if password else None,
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": PREFECT.url,
         "PREFECT_SERVER_UI_API_URL": "/api",
-        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(prefect_home() / "ui"),
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(PREFECT.folder / "ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         # By default any web page that the user opens could start runs.
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address,
@@ -115,30 +153,37 @@ def prefect_server(port: int, embedded: bool) -> Iterator[Service]:
         env |= {
             "PREFECT__SERVER_EPHEMERAL": "1",
             "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+            "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
         }
-    arguments = ["uvicorn", "--factory", "prefect.server.api.server:create_app"]
-    arguments += ["--host", LOOPBACK, "--port", str(port), "--log-level", "warning"]
-    # Two servers that start at once would both migrate the database.
-    migration = FileLock(prefect_home() / "migration.lock")
+    with ExitStack() as migration:
+        migration.enter_context(PREFECT.lock())
+        if not (migrates := PREFECT.prepare()):
+            migration.close()
+        env["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = str(migrates)
 
-    def ready() -> bool:
-        if up := answers(f"{address}/api/health"):
-            migration.release()
-        return up
+        def when_up() -> None:
+            if migrates:
+                PREFECT.mark_migrated()
+                migration.close()
 
-    with migration, service("Prefect server", arguments, env, ready) as server:
-        yield server
+        application = ["prefect.server.api.server:create_app"]
+        with _server("Prefect server", listener, application, env, "/api/health", when_up) as up:
+            yield up
 
 
-def mlflow_server(port: int, database: str) -> AbstractContextManager[Service]:
-    arguments = ["mlflow", "server", "--backend-store-uri", database, "--no-serve-artifacts"]
-    arguments += ["--default-artifact-root", (home() / "mlflow" / "artifacts").as_uri()]
-    arguments += ["--host", LOOPBACK, "--port", str(port), "--workers", "1"]
-    # ldkp has no use for its job runner's processes, or for its proxy to LLM providers.
-    env = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
-    return service(
-        "MLflow server", arguments, env, lambda: answers(f"http://{LOOPBACK}:{port}/health")
-    )
+def mlflow_server(
+    listener: socket.socket | int, database: str, password: bool = True
+) -> AbstractContextManager[Service]:
+    """Start MLflow on a socket, or on a port."""
+    env = {
+        "LDKP_LOGIN": login() if password else "",
+        # ldkp has no use for its job runner's processes, or for its proxy to LLM providers.
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
+    }
+    listener = listen(listener) if isinstance(listener, int) else listener
+    application = ["ldkp.tracking.server:create_app", database]
+    return _server("MLflow server", listener, application, env, "/health")
 
 
 def configured_prefect() -> str | None:
@@ -146,10 +191,11 @@ def configured_prefect() -> str | None:
     profiles = Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser() / "profiles.toml"
     if profiles.exists():
         os.environ.setdefault("PREFECT_PROFILES_PATH", str(profiles))
-    os.environ.setdefault("PREFECT_HOME", str(prefect_home()))
-    from prefect.settings import get_current_settings
+    os.environ.setdefault("PREFECT_HOME", str(PREFECT.folder))
+    with interrupts_held():
+        from prefect.settings import get_current_settings
 
-    return get_current_settings().api.url
+        return get_current_settings().api.url
 
 
 def quiet_prefect() -> None:
@@ -158,10 +204,14 @@ def quiet_prefect() -> None:
 
 
 def use_prefect(address: str, ui: str) -> None:
-    from prefect.context import refresh_global_settings_context
+    """Point this process, and those that it starts, at a server of this home folder."""
+    os.environ.update(
+        PREFECT_API_URL=f"{address}/api", PREFECT_UI_URL=ui, PREFECT_API_AUTH_STRING=login()
+    )
+    with interrupts_held():
+        from prefect.context import refresh_global_settings_context
 
-    os.environ.update(PREFECT_API_URL=f"{address}/api", PREFECT_UI_URL=ui)
-    refresh_global_settings_context()
+        refresh_global_settings_context()
 
 
 @contextmanager
@@ -170,15 +220,16 @@ def connect_prefect() -> Iterator[Callable[[], None]]:
 
     Gives the call that waits for it, so that flows can be imported meanwhile.
     """
-    if configured_prefect():
-        yield _check_configured
-    elif addresses := live_addresses():
-        use_prefect(addresses.prefect, addresses.prefect)
+    configured, live = configured_prefect(), live_addresses()
+    if live and is_served_by(configured or live.prefect, live.prefect):
+        use_prefect(live.prefect, live.prefect)
         yield lambda: None
+    elif configured:
+        yield _check_configured
     else:
-        port = claim_port()
-        use_prefect(f"http://{LOOPBACK}:{port}", Addresses().prefect)
-        with prefect_server(port, embedded=True) as server:
+        listener = listen()
+        with prefect_server(listener, embedded=True) as server:
+            use_prefect(address_of(listener), Addresses().prefect)
             try:
                 yield server.wait
             finally:
@@ -187,6 +238,7 @@ def connect_prefect() -> Iterator[Callable[[], None]]:
 
 def _check_configured() -> None:
     from prefect import get_client
+    from prefect.exceptions import PrefectHTTPStatusError
 
     with get_client(sync_client=True) as client:
         if client.api_healthcheck():
@@ -194,6 +246,15 @@ def _check_configured() -> None:
                 f"Prefect at {without_credentials(str(client.api_url))} does not answer. Check "
                 "PREFECT_API_URL, or unset it to run without a server."
             )
+        # The health check needs no login.
+        try:
+            client.hello()
+        except PrefectHTTPStatusError as error:
+            if error.response.status_code == HTTPStatus.UNAUTHORIZED:
+                raise LdkpError(
+                    f"Prefect at {without_credentials(str(client.api_url))} refuses the login. "
+                    "Check PREFECT_API_AUTH_STRING, or PREFECT_API_KEY for Prefect Cloud."
+                ) from None
 
 
 def _flush() -> None:

@@ -1,6 +1,7 @@
 """The local stack of `ldkp up`: both servers, the deployments, and a worker for each pool."""
 
 import os
+import socket
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -10,13 +11,16 @@ from filelock import Timeout
 
 from ldkp.errors import LdkpError
 from ldkp.platform import servers
-from ldkp.platform.servers import LOOPBACK, Service
+from ldkp.platform.interrupts import interrupts_held
+from ldkp.platform.servers import Service
 from ldkp.tracking.addresses import Addresses, announce, live_addresses, up_lock
+from ldkp.tracking.database import MLFLOW, PREFECT
+from ldkp.tracking.login import log_in_to_mlflow
 
 
 @contextmanager
 def local_stack(
-    prefect_port: int, mlflow_port: int, pools: Sequence[str]
+    prefect_port: int, mlflow_port: int, pools: Sequence[str], password: bool
 ) -> Iterator[tuple[Addresses, list[Service]]]:
     """Start everything, with a worker for each of `pools`. A port of 0 means any free one."""
     with ExitStack() as stack:
@@ -28,21 +32,21 @@ def local_stack(
                 "`ldkp up` is already running for this home folder"
                 + (f": Prefect is at {where.prefect}, MLflow at {where.mlflow}" if where else "")
             ) from None
-        announce(None)
-        ports = _claim(prefect_port, "prefect"), _claim(mlflow_port, "mlflow")
-        if ports[0] == ports[1]:
+        if prefect_port and prefect_port == mlflow_port:
             raise LdkpError("Prefect and MLflow need a port each")
-        addresses = Addresses(*(f"http://{LOOPBACK}:{port}" for port in ports))
-        services = _start_servers(stack, addresses, *ports)
+        prefect = stack.enter_context(_listen(prefect_port, "prefect"))
+        mlflow = stack.enter_context(_listen(mlflow_port, "mlflow"))
+        addresses = Addresses(servers.address_of(prefect), servers.address_of(mlflow))
+        services = _start_servers(stack, prefect, mlflow, password)
         services += _start_workers(stack, addresses, pools)
         announce(addresses)
         stack.callback(announce, None)
         yield addresses, services
 
 
-def _claim(port: int, server: str) -> int:
+def _listen(port: int, server: str) -> socket.socket:
     try:
-        return servers.claim_port(port)
+        return servers.listen(port)
     except (OSError, OverflowError) as error:
         raise LdkpError(
             f"port {port} is taken, or not allowed ({getattr(error, 'strerror', error)}). Stop the "
@@ -51,23 +55,27 @@ def _claim(port: int, server: str) -> int:
 
 
 def _start_servers(
-    stack: ExitStack, addresses: Addresses, prefect_port: int, mlflow_port: int
+    stack: ExitStack, prefect_socket: socket.socket, mlflow_socket: socket.socket, password: bool
 ) -> list[Service]:
     # The stack is this home folder's own, whatever servers the environment names.
     os.environ.pop("MLFLOW_TRACKING_URI", None)
-    os.environ.update(PREFECT_HOME=str(servers.prefect_home()))
-    prefect = stack.enter_context(servers.prefect_server(prefect_port, embedded=False))
-    servers.use_prefect(addresses.prefect, addresses.prefect)
-    from ldkp.platform.deploying import deploy
-    from ldkp.platform.orphans import close_orphans
-    from ldkp.tracking.runs import Tracker
-    from ldkp.tracking.store import local_uri
+    os.environ.update(PREFECT_HOME=str(PREFECT.folder))
+    prefect = stack.enter_context(servers.prefect_server(prefect_socket, False, password))
+    address = servers.address_of(prefect_socket)
+    servers.use_prefect(address, address)
+    with interrupts_held():
+        from ldkp.platform.deploying import deploy, flows
+        from ldkp.platform.orphans import close_orphans
+        from ldkp.tracking.runs import Tracker
 
-    tracker = Tracker.connect()
-    mlflow = stack.enter_context(servers.mlflow_server(mlflow_port, local_uri()))
+        tracker = Tracker.connect()
+    mlflow = stack.enter_context(servers.mlflow_server(mlflow_socket, MLFLOW.url, password))
+    with interrupts_held():
+        flows()
     prefect.wait()
-    close_orphans(tracker)
-    deploy(Path.cwd())
+    with interrupts_held():
+        close_orphans(tracker)
+        deploy(Path.cwd())
     mlflow.wait()
     return [prefect, mlflow]
 
@@ -75,13 +83,14 @@ def _start_servers(
 def _start_workers(stack: ExitStack, addresses: Addresses, pools: Sequence[str]) -> list[Service]:
     from ldkp.platform.deploying import POOLS, is_online
 
+    log_in_to_mlflow()
     env = {"MLFLOW_TRACKING_URI": addresses.mlflow, "PREFECT_WORKER_QUERY_SECONDS": "2"}
     workers = []
     for pool in pools:
         name = f"{pool}-worker-{os.getpid()}"
         arguments = ["prefect", "worker", "start", "--pool", pool, "--name", name]
         arguments += ["--limit", str(POOLS[pool])] if POOLS[pool] else []
-        ready = partial(is_online, pool, name)
+        ready = interrupts_held()(partial(is_online, pool, name))
         workers.append(
             stack.enter_context(servers.service(f"{pool} worker", arguments, env, ready))
         )

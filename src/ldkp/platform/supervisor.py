@@ -22,7 +22,8 @@ runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
 
 def supervise(arguments: list[str]) -> int:
     command = [sys.executable, "-P", "-c", _RUN_MODULE, *arguments]
-    process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+    # A server inherits its socket.
+    process = subprocess.Popen(command, stdin=subprocess.DEVNULL, close_fds=False)
     ended = threading.Event()
 
     def end_after_input() -> None:

@@ -1,8 +1,11 @@
 """Where the servers of `ldkp up` are, while it runs."""
 
 import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
 
@@ -17,10 +20,15 @@ class Addresses:
     mlflow: str = f"http://127.0.0.1:{MLFLOW_PORT}"
 
 
-def up_lock() -> FileLock:
-    """Held by `ldkp up`. The system frees it however that process ends."""
-    home().mkdir(parents=True, exist_ok=True)
-    return FileLock(home() / "up.lock", timeout=0)
+@contextmanager
+def up_lock() -> Iterator[None]:
+    """Held by `ldkp up`, or raises `Timeout`. The system frees it however that process ends."""
+    with ExitStack() as held:
+        with _turn():
+            held.enter_context(FileLock(home() / "up.lock", timeout=0))
+            # What a killed `ldkp up` left, or that of the folder that this one is a copy of.
+            announce(None)
+        yield
 
 
 def announce(addresses: Addresses | None) -> None:
@@ -34,12 +42,29 @@ def announce(addresses: Addresses | None) -> None:
 def live_addresses() -> Addresses | None:
     if not _file().exists():
         return None
-    try:
-        with up_lock():
-            announce(None)
-            return None
-    except Timeout:
-        return Addresses(**json.loads(_file().read_bytes()))
+    with _turn():
+        try:
+            with FileLock(home() / "up.lock", timeout=0):
+                announce(None)
+        except Timeout:
+            with suppress(FileNotFoundError):
+                return Addresses(**json.loads(_file().read_bytes()))
+    return None
+
+
+def is_served_by(url: str, server: str) -> bool:
+    """Whether a URL that the user set leads to a server of `ldkp up`."""
+    host = urlsplit(server).netloc
+    return url.startswith("http://") and url.split("/")[2] in (
+        host,
+        host.replace("127.0.0.1", "localhost"),
+    )
+
+
+def _turn() -> FileLock:
+    """One process at a time tries the lock of `ldkp up`, or another would take it for that."""
+    home().mkdir(parents=True, exist_ok=True)
+    return FileLock(home() / "up.json.lock")
 
 
 def _file() -> Path:

@@ -19,9 +19,10 @@ from ldkp.files import cache_folder, replacing
 from ldkp.methods.models import Model, open_model
 from ldkp.stages import digest
 from ldkp.stages.sources import without_credentials
+from ldkp.tracking.database import MLFLOW
 from ldkp.tracking.migration import FORMAT, FORMAT_TAG
 from ldkp.tracking.provenance import pinned_requirements, wheel_name, write_wheel
-from ldkp.tracking.store import local_folder, tracking_client
+from ldkp.tracking.store import tracking_client
 
 _FINGERPRINT = "ldkp.fingerprint"
 _FOLDER = "ldkp_model"
@@ -34,7 +35,7 @@ def register_model(client: MlflowClient, run_id: str, folder: Path, name: str) -
     name = re.sub(r"[^\w.+-]+", "-", name)
     same = f"name = '{name}' AND tags.`{_FINGERPRINT}` = '{model.fingerprint}'"
     # Between threads too: MLflow passes a model from code through a global variable.
-    with FileLock(local_folder() / "registry.lock"):
+    with FileLock(MLFLOW.folder / "registry.lock"):
         versions = client.search_model_versions(same, max_results=1)
         if not versions:
             logged = _log(client, run_id, model, name)
@@ -78,7 +79,9 @@ def _as_default(store: str) -> Iterator[None]:
     try:
         yield
     finally:
-        if not configured:
+        if configured:
+            os.environ["MLFLOW_TRACKING_URI"] = configured
+        else:
             del os.environ["MLFLOW_TRACKING_URI"]
 
 
@@ -109,7 +112,8 @@ def _save(path: Path, model: Model, run_id: str, model_id: str) -> None:
     pyfunc.save_model(
         path,
         python_model=served.__file__,
-        artifacts={_FOLDER: str(model.path)},
+        # MLflow would unquote a plain path too.
+        artifacts={_FOLDER: model.path.absolute().as_uri()},
         mlflow_model=models.Model(run_id=run_id, model_id=model_id),
         signature=served.SIGNATURE,
         input_example=served.EXAMPLE,

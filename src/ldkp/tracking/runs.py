@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -25,11 +26,13 @@ T = TypeVar("T")
 PARENT = "mlflow.parentRunId"
 # How long a lost server is left alone before it is tried again.
 RETRY_SECONDS = 60
+# A write costs as much as a step of a small model, so quick steps are logged together.
+CURVE_SECONDS = 2
 
 
 @dataclass
 class Tracker:
-    """The connection that a flow and its subflows share."""
+    """The connection that a flow and its tasks share."""
 
     client: MlflowClient
     experiment: str
@@ -82,6 +85,8 @@ class Run:
     # None if the server was lost when the run began.
     id: str | None
     reopened: bool = False
+    _unsent: list[Metric] = field(default_factory=list, init=False, repr=False)
+    _sent_at: float = field(default=-math.inf, init=False, repr=False)
 
     @property
     def url(self) -> str:
@@ -107,8 +112,15 @@ class Run:
         )
 
     def log_curves(self, curves: Mapping[int, Mapping[str, float]]) -> None:
-        if curves:
-            self.call(self.tracker.client.log_batch, _points(curves))
+        self._unsent += _points(curves)
+        if time.monotonic() - self._sent_at >= CURVE_SECONDS:
+            self._send_curves()
+
+    def _send_curves(self) -> None:
+        points, self._unsent = self._unsent, []
+        if points:
+            self.call(self.tracker.client.log_batch, points)
+            self._sent_at = time.monotonic()
 
     def log_corpora(self, corpora: Mapping[str, Corpus | None]) -> None:
         """Record the data as the run's inputs, each under its role."""
@@ -134,7 +146,10 @@ class Run:
         if self.id:
             # Always worth a try: the run would otherwise stay open.
             self.tracker.lost_at = None
-        self.call(self.tracker.client.set_terminated, status)
+        try:
+            self._send_curves()
+        finally:
+            self.call(self.tracker.client.set_terminated, status)
 
     @contextmanager
     def system_metrics(self) -> Iterator[None]:

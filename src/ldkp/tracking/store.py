@@ -5,35 +5,35 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from ldkp.errors import LdkpError
-from ldkp.files import home
 from ldkp.stages.sources import without_credentials
-from ldkp.tracking.addresses import Addresses, live_addresses
+from ldkp.tracking.addresses import Addresses, is_served_by, live_addresses
+from ldkp.tracking.database import MLFLOW
+from ldkp.tracking.login import log_in_to_mlflow
+from ldkp.tracking.relocation import artifact_root, follow_home
 
 # Opens the experiment on its runs, and not on the pages for LLM traces.
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
 
 
-def local_folder() -> Path:
-    folder = home() / "mlflow"
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
-
-
-def local_uri() -> str:
-    return f"sqlite:///{local_folder() / 'mlflow.db'}"
-
-
 def tracking_uri() -> str:
-    if configured := os.environ.get("MLFLOW_TRACKING_URI"):
+    configured, live = os.environ.get("MLFLOW_TRACKING_URI"), live_addresses()
+    if live and is_served_by(configured or live.mlflow, live.mlflow):
+        log_in_to_mlflow()
+        return configured or live.mlflow
+    if configured and not _is_own_database(configured):
         return configured
-    addresses = live_addresses()
-    return addresses.mlflow if addresses else local_uri()
+    return MLFLOW.url
+
+
+def _is_own_database(uri: str) -> bool:
+    path = uri.removeprefix("sqlite:///")
+    return path != uri and MLFLOW.path in (Path(path).resolve(), Path(unquote(path)).resolve())
 
 
 def tracking_client() -> MlflowClient:
@@ -42,9 +42,24 @@ def tracking_client() -> MlflowClient:
 
 @cache
 def _client(uri: str) -> MlflowClient:
-    # Two processes that create one database at once would both migrate it.
-    with FileLock(local_folder() / "migration.lock"):
-        return MlflowClient(uri, uri)
+    # Also for the user's own database: two processes that create it would both migrate it.
+    with MLFLOW.lock():
+        return _open_own_database() if uri == MLFLOW.url else MlflowClient(uri, uri)
+
+
+def _open_own_database() -> MlflowClient:
+    from alembic.util import CommandError
+    from mlflow.db import commands
+    from sqlalchemy.exc import SQLAlchemyError
+
+    try:
+        if MLFLOW.prepare():
+            commands(["upgrade", MLFLOW.url], standalone_mode=False)
+            MLFLOW.mark_migrated()
+        follow_home()
+        return MlflowClient(MLFLOW.url, MLFLOW.url)
+    except (CommandError, MlflowException, SQLAlchemyError) as error:
+        raise MLFLOW.unusable(str(error).partition("\n")[0]) from None
 
 
 def experiment_id(client: MlflowClient) -> str:
@@ -52,9 +67,9 @@ def experiment_id(client: MlflowClient) -> str:
     name = os.environ.get("MLFLOW_EXPERIMENT_NAME", "ldkp")
     # Left to itself, a database store keeps artifacts under the current folder.
     served = client.tracking_uri.startswith(("http", "databricks"))
-    artifacts = None if served else (local_folder() / "artifacts").as_uri()
+    artifacts = None if served else artifact_root()
     try:
-        with FileLock(local_folder() / "migration.lock"):
+        with MLFLOW.lock():
             found = client.get_experiment_by_name(name)
             if found is None:
                 return client.create_experiment(name, artifacts, _KIND)
@@ -62,9 +77,12 @@ def experiment_id(client: MlflowClient) -> str:
                 client.restore_experiment(found.experiment_id)
             return found.experiment_id
     except MlflowException as error:
+        if client.tracking_uri == MLFLOW.url:
+            raise MLFLOW.unusable(str(error).partition("\n")[0]) from None
         raise LdkpError(
             f"MLflow at {without_credentials(client.tracking_uri)} does not answer, or refuses "
-            f"({error.error_code}). Check MLFLOW_TRACKING_URI, or unset it to track locally."
+            f"({error.error_code}). Check MLFLOW_TRACKING_URI and its login, or unset it to track "
+            "locally."
         ) from None
 
 
