@@ -21,6 +21,11 @@ SAME = [
     ("Adaptive mesh refinment for fluids", "Adaptive mesh refinement for fluids"),
     ("Cheap quantum error codes", "Cheap quantum error codes (Extended Abstract)"),
     ("Bounds on steiner triple systems", "Bounds on Steiner triple systems 1"),
+    ("The formation of giant plnets", "The formation of giant planets"),
+    ("Fast algoritms for sparse grids", "Fast algorithms for sparse grids"),
+    ("Transport by kinesin motors", "Transport by kinsein motors"),
+    ("Modelling the behaviour of crowds", "Modeling the behavior of crowds"),
+    ("Anaemia in older adult", "Anemia in older adults"),
 ]
 DIFFERENT = [
     ("Object oriented programming in C++", "Object oriented programming in C#"),
@@ -49,6 +54,45 @@ def match(folder, left, right):
 def test_titles_alone(tmp_path):
     left, right = ([{"title": pair[side]} for pair in SAME + DIFFERENT] for side in (0, 1))
     assert match(tmp_path, left, right) == [(number, number) for number in range(len(SAME))]
+
+
+REAL_WORDS = [
+    ("The formation and growth of giant plants", "The formation and growth of giant planets"),
+    ("Adsorption of water in thin films", "Absorption of water in thin films"),
+    ("Catalytic oxidation of alkanes at sea", "Catalytic oxidation of alkenes at sea"),
+    ("Casual inference for survey data", "Causal inference for survey data"),
+    ("The moral of soldiers in long wars", "The morale of soldiers in long wars"),
+    ("Poets in the homes of ancient Rome", "Pets in the homes of ancient Rome"),
+    ("Signalling through the kinase Erbin", "Signalling through the kinase Erbun"),
+    ("Die Rolle der Kirche im Mittelalter", "Die Rolle der Kirsche im Mittelalter"),
+]
+
+
+@pytest.mark.parametrize("others", [0, 5])
+def test_titles_that_differ_in_a_real_word_are_ambiguous(tmp_path, caplog, others):
+    caplog.set_level("INFO", "ldkp")
+    left, right = ([{"title": pair[side]} for pair in REAL_WORDS] for side in (0, 1))
+    # However well the input knows one of the two words.
+    left += [{"title": "Kirche Erbin plants adsorption alkanes casual"}] * others
+    assert match(tmp_path, left, right) == []
+    assert f"{len(REAL_WORDS)} more are ambiguous" in caplog.text
+
+
+def test_other_evidence_confirms_titles_that_differ_in_a_real_word(site):
+    for evidence in ({"abstract": site.prose(1)}, {"authors": "Ann Lee", "year": 2001}):
+        left, right = ([evidence | {"title": title}] for title in REAL_WORDS[0])
+        assert match(site.folder, left, right) == [(0, 0)]
+
+
+@pytest.mark.parametrize(("copies", "ambiguous", "common"), [(50, 2, 0), (51, 0, 2)])
+def test_titles_that_are_too_common_are_counted(tmp_path, caplog, copies, ambiguous, common):
+    caplog.set_level("INFO", "ldkp")
+    dated, letter = ({"title": "Letter to the editor", "year": year} for year in (2001, 1990))
+    undated = {"title": "Notes from the chair"}
+    right = [dated, *[letter] * 60, *[undated] * copies]
+    assert match(tmp_path, [dated, undated, undated], right) == [(0, 0)]
+    assert f"1 of 3 records matched; {ambiguous} more are ambiguous" in caplog.text
+    assert (f"{common} more have a title that is too common" in caplog.text) == bool(common)
 
 
 def test_authors_and_years_settle_and_refuse(tmp_path):

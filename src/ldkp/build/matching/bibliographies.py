@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ldkp.build.matching.candidates import TITLE_FIELDS, title_columns
+from ldkp.build.matching.candidates import CROWD, TITLE_FIELDS, title_columns
 from ldkp.build.matching.resolution import AMBIGUOUS, MATCHED, judge_pairs, resolve
 from ldkp.build.tables import STRINGS, add_view, count, open_database, query_rows, write_rows
 from ldkp.errors import LdkpError
@@ -32,6 +32,11 @@ _SCHEMA = pa.schema(
 )
 # Below this size, starting processes takes longer than reading.
 _PARALLEL_BYTES = 20 << 20
+# An abstract or a year may still have settled such a title.
+_TOO_COMMON = f"""(
+    SELECT DISTINCT l FROM crowded
+    ANTI JOIN (FROM outcomes WHERE outcome IN ('{MATCHED}', '{AMBIGUOUS}')) USING (l)
+)"""
 
 
 def match_bibliographies(
@@ -47,8 +52,8 @@ def match_bibliographies(
     stages = []
     for source, encoding in files:
         # Two files may have one name, size and time, so the key is the location.
-        inputs = {"place": source.location, "encoding": encoding}
-        stages.append(Stage("records", _write, inputs, {"source": source, "literal": literal}))
+        inputs = {"place": source.location, "encoding": encoding, "literal": literal}
+        stages.append(Stage("records", _write, inputs, {"source": source}))
     parallel = sum(source.size for source, _ in files) > _PARALLEL_BYTES
     with tempfile.TemporaryDirectory() as folder:
         outputs = iter(Workspace(folder, settings.workers if parallel else 1).run_shards(stages))
@@ -72,6 +77,11 @@ def match_bibliographies(
             )
             total = count(database, "all_lefts")
             log.info(f"{matched:,} of {total:,} records matched; {ambiguous:,} more are ambiguous")
+            if common := count(database, _TOO_COMMON):
+                log.warning(
+                    f"{common:,} more have a title that is too common to pair: over {CROWD} "
+                    f"records of {right} share it"
+                )
             yield from query_rows(
                 database,
                 f"""SELECT a.id, b.id, score FROM outcomes JOIN lefts a ON a.n = l

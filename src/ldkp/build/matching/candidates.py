@@ -18,7 +18,7 @@ from ldkp.text.titles import is_short, literal_key, lossy_key, spell_signs, titl
 TITLE_FIELDS = [("words", pa.string()), ("short", pa.bool_()), ("keys", pa.list_(pa.uint64()))]
 _SIDES = ("lefts", "rights")
 # Titles that more papers than this share are paired only if their abstracts start alike.
-_CROWD = 50
+CROWD = 50
 # A title joins the block of each pair of its rarest words. Larger blocks say nothing.
 _RAREST, _BLOCK = 4, 30
 _LEAST_RATIO, _LEAST_SET_RATIO = 80, 92
@@ -52,11 +52,11 @@ def find_equal(database: Database) -> None:
         FROM {0}_keys SEMI JOIN crowds USING (key) JOIN {0} USING (n)
     """
     database.execute(f"""
-        CREATE TABLE crowds AS SELECT key FROM rights_keys GROUP BY key HAVING count(*) > {_CROWD};
+        CREATE TABLE crowds AS SELECT key FROM rights_keys GROUP BY key HAVING count(*) > {CROWD};
         CREATE TABLE crowded AS SELECT n AS l FROM lefts_keys SEMI JOIN crowds USING (key);
         INSERT INTO lefts_keys {hinted.format("lefts")};
         INSERT INTO rights_keys FROM ({hinted.format("rights")})
-        QUALIFY count(*) OVER (PARTITION BY key) <= {_CROWD};
+        QUALIFY count(*) OVER (PARTITION BY key) <= {CROWD};
         CREATE TABLE pairs AS SELECT DISTINCT a.n AS l, b.n AS r, true AS equal
         FROM lefts_keys a ANTI JOIN crowds USING (key) JOIN rights_keys b USING (key);
         DROP TABLE lefts_keys; DROP TABLE rights_keys

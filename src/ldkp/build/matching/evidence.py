@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import OSA, Indel
 
-from ldkp.text.stemmer import stem
+from ldkp.build.matching.spelling import is_slip
 from ldkp.text.titles import Numbering, title_words
 
 
@@ -125,17 +125,7 @@ def _is_variant(a: str, b: str, common: Collection[str]) -> bool:
     if a.count(" ") != b.count(" "):
         return a.replace(" ", "") == b.replace(" ", "")
     changed = [pair for pair in zip(a.split(), b.split(), strict=True) if pair[0] != pair[1]]
-    return len(changed) <= 2 and all(_is_slip(pair, common) for pair in changed)
-
-
-def _is_slip(words: tuple[str, str], common: Collection[str]) -> bool:
-    shorter, longer = sorted(words, key=len)
-    if len(longer) < 5 or not longer.isalpha() or OSA.distance(shorter, longer, score_cutoff=1) > 1:
-        return False
-    # Symmetric and asymmetric, or micro and macro, are no slips. Nor are two well-known words.
-    opposite = longer[1:] == shorter or {shorter[:5], longer[:5]} == {"micro", "macro"}
-    known = shorter in common and longer in common
-    return stem(shorter) == stem(longer) or not (opposite or known)
+    return len(changed) <= 2 and all(is_slip(*pair, common) for pair in changed)
 
 
 def _compare_texts(
