@@ -1,3 +1,4 @@
+import pickle
 from typing import get_args
 
 import pytest
@@ -72,6 +73,14 @@ def test_a_form_can_set_what_a_profile_changes_back_to_its_default():
     overrides = from_form(to_form({"engine": "ldkp", "neural.tokens_per_paper": "768"}))
     settings = profile_settings("paper", overrides)
     assert (settings.engine, settings.neural.tokens_per_paper) == ("ldkp", 768)
+
+
+def test_a_profiles_values_are_not_the_users():
+    settings = profile_settings("paper", {"neural.decoding": "argmax"})
+    # Workers get their settings as a pickle.
+    for each in (settings, pickle.loads(pickle.dumps(settings))):
+        assert each.neural.set_by_user() == {"decoding": "argmax"}
+        assert each.neural.scope == "first_window"
 
 
 def test_every_setting_is_described():

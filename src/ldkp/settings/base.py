@@ -1,5 +1,6 @@
 """The base of every group of settings."""
 
+from collections.abc import Collection
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -15,3 +16,7 @@ class Group(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
     )
+
+    def set_by_user(self, names: Collection[str] | None = None) -> dict[str, Any]:
+        """The values that are neither defaults nor a profile's. Only these overrule a model's."""
+        return self.model_dump(include=self.model_fields_set.intersection(names or vars(self)))

@@ -133,6 +133,6 @@ class ClassicalSettings(Group):
     classifier_papers: int = Field(100, ge=1)
     """Kea and WINGNUS learn their few weights from this many papers with keyphrases."""
 
-    def of(self, method: str) -> Group | None:
-        """A method's own settings, if it has any."""
-        return getattr(self, method, None)
+    def of(self, method: str) -> Group:
+        """A method's own settings. One that has none gets an empty group."""
+        return getattr(self, method, None) or Group()

@@ -2,7 +2,8 @@
 
 import codecs
 import difflib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -10,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from ldkp.errors import LdkpError
-from ldkp.settings import corpus, neural
+from ldkp.settings import corpus, neural, ranker
 from ldkp.settings.base import Profile, Profiles
 from ldkp.settings.root import Settings
 
@@ -20,10 +21,12 @@ _GROUPS = {"corpus": corpus, "neural": neural}
 
 
 def profile_settings(profile: Profile, overrides: Mapping[str, Any] | None = None) -> Settings:
+    """Only the overrides count as set by the user, for `Group.set_by_user`."""
     if profile not in PROFILES:
         raise LdkpError(f"unknown profile {profile!r}. Choose from {', '.join(PROFILES)}.")
     groups = {name: module.PROFILES.get(profile, {}) for name, module in _GROUPS.items()}
-    chosen = flatten(_OWN.get(profile, {}) | groups) | flatten(overrides or {})
+    users = flatten(overrides or {})
+    chosen = flatten(_OWN.get(profile, {}) | groups) | users
     known = dict(setting_fields())
     for key in sorted(chosen.keys() - known.keys()):
         close = [name for name in known if name.endswith(f".{key}") or name.startswith(f"{key}.")]
@@ -39,6 +42,9 @@ def profile_settings(profile: Profile, overrides: Mapping[str, Any] | None = Non
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
         raise LdkpError(f"setting {place}: {fault['msg']}, not {fault['input']!r}") from None
+    for key in chosen.keys() - users.keys():
+        *path, name = key.split(".")
+        reduce(getattr, path, settings).model_fields_set.discard(name)
     return settings
 
 
@@ -66,6 +72,16 @@ def setting_fields(group: type[BaseModel] = Settings) -> Iterator[tuple[str, Fie
             yield from ((f"{name}.{key}", leaf) for key, leaf in setting_fields(inner))
         else:
             yield name, field
+
+
+def remembered_keys(classical_methods: Iterable[str]) -> set[str]:
+    """The settings that a model saves. To set one to its default is not to leave it alone."""
+    groups = tuple(f"classical.{method}." for method in classical_methods)
+    return {
+        *(key for key, _ in setting_fields() if key.startswith(groups)),
+        *(f"neural.{name}" for name in neural.REMEMBERED),
+        *(f"ranker.{name}" for name in ranker.REMEMBERED),
+    }
 
 
 def subgroup(field: FieldInfo) -> type[BaseModel] | None:

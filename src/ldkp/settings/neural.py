@@ -23,11 +23,12 @@ class NeuralSettings(Group):
     title_context: bool = True
     """Start every window with the title, which has global attention in a Longformer."""
     scope: Literal["whole", "first_window", "abstract"] = "whole"
-    """How much of each paper is read, in training and in prediction."""
+    """How much of each paper is read. A trained model keeps its own, unless you set this."""
     tags: Literal["stemmed", "literal"] = "stemmed"
     """Tag keyphrases by their stems, or literally. `literal` keeps a corpus's published tags."""
     decoding: Literal["ranked", "argmax"] = "ranked"
-    """Rank all spans by pooled probability, or return the spans of the likeliest tags."""
+    """Rank all spans by pooled probability, or return the spans of the likeliest tags. A trained
+    model keeps its own, unless you set this."""
 
     epochs: PositiveInt = 3
     """Passes over the training papers."""
@@ -77,6 +78,8 @@ class NeuralSettings(Group):
         return self
 
 
+# What a model saves, and predicts with unless the user sets others.
+REMEMBERED = ("scope", "decoding")
 _BASE = {
     "encoder": "allenai/longformer-base-4096",
     "window_tokens": 4096,

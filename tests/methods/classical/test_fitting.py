@@ -11,9 +11,11 @@ from ldkp.methods.analysis.arrays import analyse
 from ldkp.methods.classical import baselines
 from ldkp.methods.classical.background import Classifier, tally
 from ldkp.methods.classical.topics import fit_topics
+from ldkp.methods.models import load_extractor
 from ldkp.methods.training import fit
 from ldkp.settings.classical import TopicSettings
 from ldkp.settings.root import Settings
+from ldkp.stages.stage import digest
 from ldkp.stages.workspace import Workspace
 from ldkp.text.words import phrase_key
 
@@ -79,6 +81,31 @@ def test_topics_learn_from_papers_beyond_the_sample(training_data):
     analysis = analyse(Document("a", "comet cat " + stars))
     comet, cat = topics.importance(analysis, analysis.stems.ids[:2])
     assert comet > 2 * cat
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "value"),
+    [
+        ("kea", "longest", 2),
+        ("wingnus", "longest", 2),
+        ("tfidf", "longest", 1),
+        ("kpminer", "cutoff", 20),
+        ("topicalpagerank", "window", 2),
+    ],
+)
+def test_a_model_predicts_as_it_was_trained_to(
+    workspace, training_data, synthetic, method, name, value
+):
+    default = getattr(Settings().classical.of(method), name)
+    trained, reset = (Settings(classical={method: {name: each}}) for each in (value, default))
+    model = fit(method, training_data(synthetic[3:]), trained, workspace)
+    as_trained, untouched, overruled = (
+        load_extractor(method, model, settings).extract(synthetic[0], 10)
+        for settings in (trained, Settings(), reset)
+    )
+    assert as_trained == untouched != overruled
+    keys = {digest(baselines.prediction_settings(method, each)) for each in (Settings(), reset)}
+    assert len(keys) == 2
 
 
 def test_unusable_models_are_refused(workspace, training_data, synthetic, tmp_path):

@@ -52,6 +52,22 @@ def test_any_text_gives_distinct_phrases_of_its_own_in_order(extractor, method):
     check()
 
 
+@pytest.mark.parametrize("method", CLASSICAL)
+@pytest.mark.parametrize("first", [True, False])
+def test_a_stop_word_is_an_occurrence_of_nothing(extractor, method, first):
+    # `any` has the stem of `ANI`, and `part`, a stop word that is a noun, has that of `parts`.
+    terms, stops = "ANI is measured. We weigh parts.", "Any plot, on any day. We weigh a part."
+    text = f"{terms} {stops}" if first else f"{stops} {terms}"
+    found = extractor(method).extract(Document("a", text), 50).keyphrases
+    spelt = {each.phrase: [text[slice(*at)] for at in each.offsets] for each in found}
+    assert (spelt["ANI"], spelt["parts"]) == (["ANI"], ["parts"])
+
+
+def test_a_stop_word_is_no_keyword_of_textrank(extractor):
+    made = extractor("textrank", classical={"textrank": {"top_share": 1}})
+    assert phrases(made, "ANI is measured, on any day.") == ["day", "ANI"]
+
+
 def test_tfidf_by_hand(extractor, training_data):
     others = [Document("1", "red fox"), Document("2", "red hens"), Document("3", "hen")]
     made = extractor("tfidf", training_data(others))

@@ -92,5 +92,11 @@ def test_a_lone_document(extractor, synthetic, training_data, method):
     assert_same(extractor, method, synthetic[:1], data=training_data(synthetic[:1]))
 
 
+@pytest.mark.parametrize("method", CLASSICAL)
+def test_stop_words_with_the_stems_of_terms(extractor, synthetic, method):
+    text = "Any part of ANI has parts. The side channel of any part has two sides. " * 3
+    assert_same(extractor, method, [Document("a", text + synthetic[0].sections[0].text)])
+
+
 def test_pkes_bundled_counts_and_classifier(extractor, synthetic):
     assert_same(extractor, "kea", synthetic[:1], counts="pke")

@@ -42,6 +42,12 @@ def test_a_phrase_has_the_probability_of_its_likeliest_occurrence():
     assert (best.phrase, best.offsets) == ("real time system", ((0, 17), (22, 38)))
 
 
+def test_a_stop_word_is_no_occurrence_of_a_term_with_its_stem():
+    tagging = tagged("ANI/B0.9 on any day, system/B0.8 calls/I0.8 or a system call")
+    found = decode_ranked(tagging, Pooling(), 2).keyphrases
+    assert {one.phrase: len(one.offsets) for one in found} == {"ANI": 1, "system calls": 2}
+
+
 def test_repeated_evidence_counts():
     tagging = tagged("cats/B0.5 and dogs/B0.45 and dogs/B0.45 and dogs/B0.45")
     assert phrases(decode_ranked(tagging, Pooling(), 2)) == ["dogs", "cats"]

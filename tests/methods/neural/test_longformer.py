@@ -24,7 +24,7 @@ from ldkp.methods.neural import longformer
 from ldkp.methods.neural.tagger import Tagger
 from ldkp.methods.protocol import TrainingData
 from ldkp.settings.loading import profile_settings
-from ldkp.stages.stage import Stage
+from ldkp.stages.stage import Stage, digest
 from ldkp.stages.workspace import Workspace
 from tests.methods.neural.toys import FILLER, Killed, Recorder, toy_paper
 
@@ -81,6 +81,34 @@ def test_a_keyphrase_far_past_the_first_window_is_found(model, decoding):
     assert chosen(model, replace(paper, keyphrases=()), decoding=decoding) == {early, late}
     for scope in ("first_window", "abstract"):
         assert chosen(model, paper, decoding=decoding, scope=scope) == {early}
+
+
+def reading(model, profile, **neural):
+    chosen = profile_settings(profile, {"device": "cpu", "neural": neural})
+    tagger = longformer.load("longformer", model, chosen)
+    return tagger.scope, tagger.decoding
+
+
+def test_a_model_keeps_its_scope_and_decoding_unless_the_user_sets_others(fit, model):
+    as_published, _ = fit(scope="first_window", decoding="argmax", max_steps=1)
+    assert reading(as_published, "cpu") == ("first_window", "argmax")
+    assert reading(as_published, "cpu", scope="whole") == ("whole", "argmax")
+    assert reading(model, "paper") == ("whole", "ranked")
+    assert reading(model, "paper", decoding="argmax") == ("whole", "argmax")
+
+
+def test_a_model_that_saved_neither_takes_the_profiles(model, tmp_path):
+    older = shutil.copytree(model, tmp_path / "model")
+    description = json.loads((older / "tagger.json").read_text())
+    del description["settings"]
+    (older / "tagger.json").write_text(json.dumps(description))
+    assert reading(older, "cpu") == ("whole", "ranked")
+    assert reading(older, "paper") == ("first_window", "argmax")
+
+
+def test_predictions_are_not_shared_by_settings_that_may_give_others():
+    others = [settings(), settings(scope="whole"), profile_settings("demo", {"neural": SMALL})]
+    assert len({digest(longformer.prediction_settings("longformer", one)) for one in others}) == 3
 
 
 def test_a_phrase_on_a_windows_edge_is_found_once(model):
@@ -168,6 +196,8 @@ def test_only_settings_that_change_the_steps_redo_a_training(store, data):
 
     assert key() == key(batch_tokens=64, gradient_checkpointing=True, processes=2)
     assert len({key(), key(learning_rate=0.1), key(tags="literal")}) == 3
+    anywhere = profile_settings("demo", {"neural": SMALL})
+    assert longformer.plan_training("longformer", data, anywhere, store).key != key()
 
 
 def test_planning_does_not_import_torch(data, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from ldkp.documents import Document
 from ldkp.errors import LdkpError
 from ldkp.methods.hashes import key_hashes
-from ldkp.methods.ranker import examples, fusion
+from ldkp.methods.ranker import examples, extractor, fusion
 from ldkp.methods.ranker.features.screening import salient_phrases, screening_features
 from ldkp.methods.ranker.groundwork import plan
 from ldkp.methods.ranker.knowledge import Knowledge
@@ -98,6 +98,30 @@ def test_limits_bound_the_model_but_every_paper_is_counted(lab):
     assert screening_features(salient_phrases(paper, knowledge))["choices/chosen"].max() == 10
 
 
+def test_papers_that_memory_cannot_hold_are_counted_and_named_by_every_run(lab, model, caplog):
+    data, settings = lab.data(range(12)), lab.settings(memory_gb=0.0013)
+    for reused in (False, True):
+        caplog.clear()
+        output = fit("ranker", data, settings, lab.workspace).output
+        assert (output.reused, output.counts["dropped/memory_gb"]) == (reused, 4)
+        assert "holds 8 of the ranker's 12 training papers" in caplog.text
+    assert model.output.counts["dropped/memory_gb"] == 0
+
+
+def test_a_model_proposes_absent_keyphrases_as_it_was_trained_to(lab):
+    model = lab.fit(range(2), ranker={"absent": False})
+    assert not lab.load(model).absent
+    assert lab.load(model, ranker={"absent": True}).absent
+    untouched, overruled = lab.settings(), lab.settings(ranker={"absent": True})
+    chosen = [extractor.prediction_settings("ranker", one) for one in (untouched, overruled)]
+    assert chosen[0] != chosen[1]
+
+
+def test_a_stop_word_is_no_occurrence_of_a_term_with_its_stem(ranker):
+    found = ranker.extract(Document("a", "Any plot has ANI, on any day."), 50).keyphrases
+    assert [one.offsets for one in found if one.phrase == "ANI"] == [((13, 16),)]
+
+
 def test_validation_papers_that_are_trained_on_are_not_used(lab, model, caplog):
     assert description(lab.fit(range(40), range(5))) == description(model)
     assert "5 validation papers are also training papers" in caplog.text
@@ -133,6 +157,8 @@ def test_the_model_carries_its_tagger_and_listens_to_it(lab, ranker, tagger, tmp
     fused = lab.load(model).extract(paper, 4).keyphrases
     assert {one.phrase for one in fused} == set(paper.keyphrases)
     assert fused != ranker.extract(paper, 4).keyphrases
+    assert lab.load(model).tag.keywords == {"windows": 4}
+    assert lab.load(model, ranker={"windows": 1}).tag.keywords == {"windows": 1}
 
 
 def test_only_a_longformer_is_a_tagger(lab, model):

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -16,7 +16,7 @@ from ldkp.methods.analysis import Analysis, Candidates, Floats, Ints, Mask, Span
 from ldkp.methods.analysis.frequencies import Frequencies
 from ldkp.methods.analysis.tokens import ALL_CAPITALS, HYPHENATED, NO_LETTER
 from ldkp.methods.table import METHODS
-from ldkp.settings.classical import ClassicalSettings
+from ldkp.settings.base import Group
 
 if TYPE_CHECKING:
     # It imports scikit-learn.
@@ -99,14 +99,15 @@ class Background:
     classifier: Classifier | None = None
 
 
-def counted_length(method: str, settings: ClassicalSettings) -> int:
+def counted_length(method: str, settings: Group) -> int:
     """The longest phrases to count. At the defaults, all methods share one table."""
-    longest = getattr(settings.of(method), "longest", 1)
+    longest = getattr(settings, "longest", 1)
     return max(longest, 3) if "counts" in METHODS[method].needs else 0
 
 
-def write_header(folder: Path, longest: int) -> None:
-    (folder / HEADER).write_text(json.dumps({"format": FORMAT, "longest": longest}))
+def write_header(folder: Path, longest: int, settings: dict[str, Any]) -> None:
+    header = {"format": FORMAT, "longest": longest, "settings": settings}
+    (folder / HEADER).write_text(json.dumps(header))
 
 
 def read_counts(folder: Path) -> PhraseCounts:
@@ -117,11 +118,14 @@ def read_counts(folder: Path) -> PhraseCounts:
     return PhraseCounts(table.documents, lambda text, spans: table.of(span_hashes(text, spans)))
 
 
-def read_background(folder: Path, method: str, settings: ClassicalSettings) -> Background:
+def read_model(folder: Path, method: str, settings: Group) -> tuple[Background, Group]:
+    """What was fitted, and the method's settings in training with the user's changes."""
     needs = METHODS[method].needs
     try:
         header = json.loads((folder / HEADER).read_bytes())
         check_format(header["format"], FORMAT, str(folder))
+        # A model of ldkp 0.1 saved none.
+        settings = settings.model_validate(header.get("settings", {}) | settings.set_by_user())
         if header["longest"] < counted_length(method, settings):
             raise LdkpError(
                 f"{folder} counted phrases of up to {header['longest']} words. Train it again "
@@ -130,8 +134,8 @@ def read_background(folder: Path, method: str, settings: ClassicalSettings) -> B
         if "topics" in needs:
             from ldkp.methods.classical.topics import Topics
 
-            return Background(topics=Topics.load(folder / TOPICS))
+            return Background(topics=Topics.load(folder / TOPICS)), settings
         classifier = Classifier.load(folder / CLASSIFIER) if "classifier" in needs else None
-        return Background(read_counts(folder / FREQUENCIES), classifier=classifier)
+        return Background(read_counts(folder / FREQUENCIES), classifier=classifier), settings
     except (FileNotFoundError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
         raise LdkpError(f"{folder} is not a whole {method} model ({error})") from None

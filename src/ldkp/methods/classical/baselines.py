@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from ldkp.errors import LdkpError
-from ldkp.methods.classical.background import Background, read_background
+from ldkp.methods.classical.background import Background, read_model
 from ldkp.methods.classical.ranking import ClassicalExtractor
 from ldkp.methods.protocol import Extractor, TrainingData
 from ldkp.methods.table import METHODS
@@ -29,12 +29,20 @@ def plan_training(
 
 
 def prediction_settings(method: str, settings: Settings) -> Any:
-    counts = settings.counts if METHODS[method].trainable else None
-    return {"engine": settings.engine, "counts": counts, "method": settings.classical.of(method)}
+    own = settings.classical.of(method)
+    if not METHODS[method].trainable:
+        return {"engine": settings.engine, "method": own}
+    # What the user leaves alone is the model's own, or with no model the default.
+    by_user = sorted(own.set_by_user())
+    return {"engine": settings.engine, "counts": settings.counts, "method": own, "set": by_user}
 
 
 def load(method: str, model: Path | None, settings: Settings) -> Extractor:
-    row, background = METHODS[method], _background(method, model, settings)
+    row, own = METHODS[method], settings.classical.of(method)
+    if model and row.trainable:
+        background, own = read_model(model, method, own)
+    else:
+        background = _without_model(method, settings)
     if settings.engine != "pke" or not row.reference:
         rank = row.function()
     elif row.reference == "pke":
@@ -46,16 +54,13 @@ def load(method: str, model: Path | None, settings: Settings) -> Extractor:
 
         # A failed download stops the run here, and is not every paper's failure.
         model_folder()
-    own = settings.classical.of(method)
     return ClassicalExtractor(partial(rank, settings=own, background=background), tagged)
 
 
-def _background(method: str, model: Path | None, settings: Settings) -> Background:
+def _without_model(method: str, settings: Settings) -> Background:
     needs = METHODS[method].needs
     if not METHODS[method].trainable:
         return Background()
-    if model:
-        return read_background(model, method, settings.classical)
     if settings.counts == "pke":
         return _reference("pke_engine").bundled(method)
     if "classifier" in needs or "topics" in needs:

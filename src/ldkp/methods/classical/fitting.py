@@ -16,6 +16,7 @@ from ldkp.methods.classical.background import Classifier, PhraseCounts, tally
 from ldkp.methods.classical.selection import content_words
 from ldkp.methods.protocol import Monitor
 from ldkp.methods.table import METHODS
+from ldkp.settings.base import Group
 from ldkp.settings.classical import NgramSettings, TopicSettings
 from ldkp.settings.root import Settings
 from ldkp.stages import Counts, Output, Stage, Workspace
@@ -27,14 +28,15 @@ _TALLIES = "tallies.npy"
 def plan(method: str, corpus: Corpus, settings: Settings, workspace: Workspace) -> Stage:
     if not len(corpus):
         raise LdkpError(f"{method}: {corpus.name} has no document to learn from")
-    needs = METHODS[method].needs
+    needs, own = METHODS[method].needs, settings.classical.of(method)
     if "topics" in needs:
         inputs = {"corpus": corpus, "settings": settings.classical.topics, "seed": settings.seed}
-        return Stage("topics", _write_topics, inputs)
-    longest = background.counted_length(method, settings.classical)
+        topics = workspace.run(Stage("topics", _find_topics, inputs))
+        return Stage("topical", _write_topical, {"topics": topics, "settings": own})
+    longest = background.counted_length(method, own)
     table = _frequencies(corpus, longest, settings, workspace)
     tallies = _tallies(method, corpus, table, settings, workspace) if "classifier" in needs else []
-    inputs = {"table": table, "longest": longest, "tallies": tallies}
+    inputs = {"table": table, "longest": longest, "tallies": tallies, "settings": own}
     return Stage("counted", _write_counted, inputs)
 
 
@@ -109,11 +111,16 @@ def _tally(
 
 
 def _write_counted(
-    folder: Path, table: Output, longest: int, tallies: list[Output], monitor: Monitor
+    folder: Path,
+    table: Output,
+    longest: int,
+    tallies: list[Output],
+    settings: Group,
+    monitor: Monitor,
 ) -> Counts:
     hidden = shutil.ignore_patterns(".*")
     shutil.copytree(table.path(), folder / background.FREQUENCIES, ignore=hidden)
-    background.write_header(folder, longest)
+    background.write_header(folder, longest, settings.model_dump())
     if not tallies:
         return table.counts
     total = np.sum([np.load(part.path(_TALLIES)) for part in tallies], axis=0)
@@ -125,12 +132,16 @@ def _write_counted(
     return {**table.counts, **learned}
 
 
-def _write_topics(
-    folder: Path, corpus: Corpus, settings: TopicSettings, seed: int, monitor: Monitor
-) -> Counts:
+def _find_topics(folder: Path, corpus: Corpus, settings: TopicSettings, seed: int) -> Counts:
     from ldkp.methods.classical.topics import fit_topics
 
     topics = fit_topics(corpus, settings, seed)
     topics.save(folder / background.TOPICS)
-    background.write_header(folder, 0)
     return {"rows_in": len(corpus), "stems": len(topics.stems)}
+
+
+def _write_topical(folder: Path, topics: Output, settings: Group, monitor: Monitor) -> Counts:
+    """A stage of its own, so that other settings of the method find the topics fitted."""
+    shutil.copy(topics.path(background.TOPICS), folder)
+    background.write_header(folder, 0, settings.model_dump())
+    return topics.counts

@@ -25,6 +25,7 @@ from ldkp.methods.analysis.tokens import STOP_WORDS
 from ldkp.methods.classical.background import Background, Classifier, PhraseCounts
 from ldkp.methods.classical.frequency import early_phrases, least_frequency
 from ldkp.methods.classical.ranking import Ranking
+from ldkp.methods.classical.selection import stems_apart
 from ldkp.methods.classical.topics import Topics
 from ldkp.methods.table import METHODS, Method
 from ldkp.settings.base import Group
@@ -51,6 +52,8 @@ def rank(method: Method, analysis: Analysis, settings: Group, background: Backgr
     """What pke makes of a document with one method, given that method's settings and needs."""
     run = _loaded(method, analysis)
     _select(method.name, run, analysis, settings)
+    for key in [key for key, found in run.candidates.items() if _only_stop_words(found)]:
+        del run.candidates[key]
     options = {_WEIGHTING[name]: value for name, value in settings if name in _WEIGHTING}
     if isinstance(settings, YakeSettings):
         run.candidate_weighting(**options)
@@ -87,12 +90,16 @@ def _select(method: str, run: Any, analysis: Analysis, settings: Any) -> None:
             run.candidate_selection()
 
 
+def _only_stop_words(candidate: Any) -> bool:
+    return STOP_WORDS.issuperset(map(str.lower, candidate.surface_forms[0]))
+
+
 def _loaded(method: Method, analysis: Analysis) -> Any:
     family = pke.supervised if "classifier" in method.needs else pke.unsupervised
     run = getattr(family, _CLASSES.get(method.name, method.title))()
     tagged = "parts of speech" in method.needs
     tags = parts_of_speech(analysis).tolist() if tagged else [0] * len(analysis)
-    forms, stems = analysis.forms.of_tokens(), analysis.stems.of_tokens()
+    forms, stems = analysis.forms.of_tokens(), stems_apart(analysis).of_tokens()
     tokens = [(form, UNIVERSAL_TAGS[tag]) for form, tag in zip(forms, tags, strict=True)]
     bounds = list(pairwise([*np.flatnonzero(analysis.opens_sentence).tolist(), len(analysis)]))
     run.load_document([tokens[start:end] for start, end in bounds], normalization=None)
@@ -139,8 +146,11 @@ def _ranking(run: Any, analysis: Analysis, longest: float, **options: Any) -> Ra
     if not run.candidates:
         return Ranking()
     run.candidate_weighting(**options)
+    # With a share of the best words, TextRank has chosen its candidates anew.
     kept = {
-        key: found for key, found in run.candidates.items() if len(found.lexical_form) <= longest
+        key: found
+        for key, found in run.candidates.items()
+        if len(found.lexical_form) <= longest and not _only_stop_words(found)
     }
 
     def keyphrase(key: str, weight: float) -> Keyphrase:

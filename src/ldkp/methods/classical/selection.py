@@ -1,10 +1,12 @@
 """Choosing candidates. Phrases with the same stems are one candidate."""
 
 import re
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ldkp.methods.analysis import Analysis, Candidates, Mask, Spans, group, ngrams, span_identities
+from ldkp.methods.analysis.arrays import Vocabulary
 from ldkp.methods.analysis.parts_of_speech import OTHER, parts_of_speech
 from ldkp.methods.analysis.tokens import STOP, WORDLIKE
 
@@ -13,9 +15,26 @@ LONGEST_PLAIN = 5
 ADJECTIVES_THEN_NOUNS = "(?<!a)a*+n+"
 _LETTERS = np.frombuffer(b" na", np.uint8)
 
+_stems_apart: WeakKeyDictionary[Analysis, Vocabulary] = WeakKeyDictionary()
+
+
+def stems_apart(analysis: Analysis) -> Vocabulary:
+    """The stems, with a mark on those of stop words: `any` is no occurrence of `ANI`."""
+    if analysis not in _stems_apart:
+        stems, stop = analysis.stems, analysis.has(STOP)
+        marked = np.bincount(stems.ids[stop], minlength=len(stems.strings)) > 0
+        # To the topics' tokenisers an underscore is part of the word.
+        strings = [f"{stems.strings[stem]}_" for stem in np.flatnonzero(marked).tolist()]
+        entries = len(stems.strings) + np.cumsum(marked) - 1
+        ids = np.where(stop, entries[stems.ids], stems.ids)
+        _stems_apart[analysis] = Vocabulary([*stems.strings, *strings], ids)
+    return _stems_apart[analysis]
+
 
 def by_stems(analysis: Analysis, spans: Spans) -> Candidates:
-    return group(analysis, spans, span_identities(analysis.stems, spans))
+    """Stop words may be part of a candidate, as in `least squares`, but not the whole of one."""
+    spans = spans[spans.sum(analysis.has(STOP)) < spans.lengths]
+    return group(analysis, spans, span_identities(stems_apart(analysis), spans))
 
 
 def content_words(analysis: Analysis) -> Mask:
@@ -34,11 +53,8 @@ def plain(candidates: Candidates) -> Candidates:
 
 
 def plain_ngrams(analysis: Analysis, longest: int) -> Candidates:
-    # A stop word still counts as an occurrence of a content word with its stem: `using`, `use`.
-    stems = analysis.stems
-    possible = np.zeros(len(stems.strings), bool)
-    possible[stems.ids[content_words(analysis)]] = True
-    return plain(by_stems(analysis, ngrams(analysis, possible[stems.ids], longest)))
+    spans = ngrams(analysis, content_words(analysis), longest)
+    return plain(group(analysis, spans, span_identities(analysis.stems, spans)))
 
 
 def nouns_and_adjectives(analysis: Analysis) -> Mask:

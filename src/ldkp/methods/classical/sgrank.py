@@ -12,7 +12,7 @@ from ldkp.methods.analysis.tokens import PUNCTUATION, STOP
 from ldkp.methods.classical.background import Background
 from ldkp.methods.classical.graphs import nearby, pagerank
 from ldkp.methods.classical.ranking import Ranking
-from ldkp.methods.classical.selection import by_stems, nouns_and_adjectives
+from ldkp.methods.classical.selection import by_stems, nouns_and_adjectives, stems_apart
 from ldkp.settings.classical import SGRankSettings
 from ldkp.text.words import words
 
@@ -44,7 +44,7 @@ def sgrank_candidates(analysis: Analysis, settings: SGRankSettings) -> Candidate
 
 def _term_weights(terms: Candidates, shortlist: Candidates) -> Floats:
     """Frequency outside longer terms, times a factor for an early start and one for length."""
-    stems = terms.analysis.stems
+    stems = stems_apart(terms.analysis)
     others = list(zip(shortlist.first.texts(stems), shortlist.counts.tolist(), strict=True))
     texts = terms.first.texts(stems)
     containing = [sum(tf for other, tf in others if text in other) for text in texts]
@@ -76,7 +76,7 @@ def _closeness(terms: Candidates, window: int) -> Floats:
 
 def _distinct(terms: Candidates, scores: Floats) -> Iterator[Keyphrase]:
     """Best first, without terms that are part of a better one or nearly its words."""
-    texts = terms.first.texts(terms.analysis.stems)
+    texts = terms.first.texts(stems_apart(terms.analysis))
     kept: dict[str, str] = {}
     for term in best_first(scores):
         text, bag = texts[term], " ".join(sorted(words(texts[term])))

@@ -8,16 +8,18 @@ from ldkp.methods.analysis import Analysis
 from ldkp.methods.analysis.parts_of_speech import UNIVERSAL_TAGS, parts_of_speech
 from ldkp.methods.classical.background import Background
 from ldkp.methods.classical.ranking import Ranking
+from ldkp.methods.classical.selection import stems_apart
 from ldkp.methods.classical.sgrank import sgrank_candidates, term_words
 from ldkp.settings.classical import SGRankSettings
 
 
 def sgrank(analysis: Analysis, settings: SGRankSettings, background: Background) -> Ranking:
+    stems = stems_apart(analysis)
     doc = Doc(
         spacy.blank("en").vocab,
         analysis.forms.of_tokens(),
         pos=[UNIVERSAL_TAGS[tag] for tag in parts_of_speech(analysis) * term_words(analysis)],
-        lemmas=analysis.stems.of_tokens(),
+        lemmas=stems.of_tokens(),
     )
     terms = keyterms.sgrank(
         doc,
@@ -28,6 +30,6 @@ def sgrank(analysis: Analysis, settings: SGRankSettings, background: Background)
     )
     # textacy returns stems alone. It also lets a phrase run over the end of a paragraph.
     candidates = sgrank_candidates(analysis, settings)
-    numbers = {text: number for number, text in enumerate(candidates.first.texts(analysis.stems))}
+    numbers = {text: number for number, text in enumerate(candidates.first.texts(stems))}
     found = [candidates.keyphrase(numbers[text], score) for text, score in terms if text in numbers]
     return Ranking(len(candidates), found)

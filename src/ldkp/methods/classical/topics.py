@@ -17,6 +17,7 @@ from ldkp.corpora.corpus import Corpus
 from ldkp.errors import LdkpError
 from ldkp.methods.analysis import Analysis, Floats, Ints, analyse_afresh
 from ldkp.methods.analysis.tokens import STOP_WORDS, token_stem
+from ldkp.methods.classical.selection import stems_apart
 from ldkp.progress import progress
 from ldkp.settings.classical import TopicSettings
 
@@ -52,7 +53,7 @@ class Topics:
     def importance(self, analysis: Analysis, stems: Ints) -> Floats:
         """The cosine between each stem's topics and the document's. A new stem gets the least."""
         (mixture,) = self.lda.transform(_matrix([_bag(analysis)], self.index))
-        strings = analysis.stems.strings
+        strings = stems_apart(analysis).strings
         columns = np.array([self.index.get(strings[stem], -1) for stem in stems.tolist()], np.intp)
         cosines = self._directions[columns] @ mixture / np.linalg.norm(mixture)
         return np.where(columns >= 0, cosines, cosines[columns >= 0].min(initial=1))
@@ -97,8 +98,9 @@ def fit_topics(corpus: Corpus, settings: TopicSettings, seed: int) -> Topics:
 def _bag(analysis: Analysis) -> dict[str, int]:
     """How often each stem occurs. A compound counts as its parts."""
     bag: dict[str, int] = {}
-    counts = np.bincount(analysis.stems.ids).tolist()
-    for stem, count in zip(analysis.stems.strings, counts, strict=True):
+    stems = stems_apart(analysis)
+    counts = np.bincount(stems.ids, minlength=len(stems.strings)).tolist()
+    for stem, count in zip(stems.strings, counts, strict=True):
         for piece in _pieces(stem):
             bag[piece] = bag.get(piece, 0) + count
     return bag

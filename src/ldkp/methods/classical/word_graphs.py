@@ -14,6 +14,7 @@ from ldkp.methods.classical.selection import (
     by_stems,
     noun_phrases,
     nouns_and_adjectives,
+    stems_apart,
 )
 from ldkp.settings.classical import TextRankSettings, WordGraphSettings
 
@@ -41,19 +42,19 @@ class WordGraph:
 
     def of_tokens(self, values: Floats | Mask) -> Floats:
         """For each token of the document, the value of the node with its stem."""
-        by_stem = np.zeros(len(self.analysis.stems.strings))
+        stems = stems_apart(self.analysis)
+        by_stem = np.zeros(len(stems.strings))
         by_stem[self.stems] = values
-        return by_stem[self.analysis.stems.ids]
+        return by_stem[stems.ids]
 
 
 def word_graph(analysis: Analysis, window: int) -> WordGraph:
-    tokens = np.flatnonzero(nouns_and_adjectives(analysis))
-    words = group(analysis, Spans(tokens, np.ones_like(tokens)), analysis.stems.ids[tokens])
+    tokens, stems = np.flatnonzero(nouns_and_adjectives(analysis)), stems_apart(analysis).ids
+    words = group(analysis, Spans(tokens, np.ones_like(tokens)), stems[tokens])
     pairs = np.hstack([np.zeros((2, 0), np.intp), *map(np.stack, nearby(tokens, window))])
     left, right = words.ids[pairs]
     links = coo_array((left != right, (left, right)), (len(words), len(words)), float).tocsr()
-    stems = analysis.stems.ids[words.first.starts]
-    return WordGraph(analysis, stems, tokens, words.ids, links + links.T)
+    return WordGraph(analysis, stems[words.first.starts], tokens, words.ids, links + links.T)
 
 
 def textrank(analysis: Analysis, settings: TextRankSettings, background: Background) -> Ranking:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ldkp.documents import Keyphrase, Prediction
+from ldkp.methods.analysis.occurrences import is_occurrence
 from ldkp.methods.neural.spans import Occurrences, Tagging, all_phrases
 from ldkp.methods.neural.windows import TAGS
 from ldkp.text.words import phrase_key
@@ -80,5 +81,9 @@ def decode_argmax(tagging: Tagging, top: int) -> Prediction:
 
 def _keyphrase(tagging: Tagging, spans: list[tuple[int, int]], score: float) -> Keyphrase:
     """Worded as in the first of `spans`."""
-    offsets = tuple(sorted(tagging.offsets(*span) for span in spans))
-    return Keyphrase(tagging.phrase(*spans[0]), score, offsets)
+    phrase, text = tagging.phrase(*spans[0]), tagging.document.text
+    places = sorted(tagging.offsets(*span) for span in spans)
+    # Most occurrences are spelt alike, so each spelling is judged once.
+    spellings = {text[start:end] for start, end in places}
+    occurring = {spelling for spelling in spellings if is_occurrence(spelling, phrase)}
+    return Keyphrase(phrase, score, tuple(at for at in places if text[slice(*at)] in occurring))

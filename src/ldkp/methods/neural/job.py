@@ -85,6 +85,7 @@ class Job:
             Windowing(size, settings.overlap, settings.title_context, *frame),
             precision=precision,
             batch_tokens=settings.batch_tokens,
+            scope=settings.scope,
             decoding=settings.decoding,
         )
 

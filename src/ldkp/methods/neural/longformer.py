@@ -21,7 +21,7 @@ from ldkp.methods.neural.subwords import (
 )
 from ldkp.methods.neural.windows import TAGS, Tokens
 from ldkp.methods.protocol import Extractor, Monitor, TrainingData
-from ldkp.settings.neural import NeuralSettings
+from ldkp.settings.neural import REMEMBERED, NeuralSettings
 from ldkp.settings.root import Settings
 from ldkp.stages import Counts, Output, Source, Stage, Workspace, find_sources
 
@@ -63,13 +63,18 @@ def plan_training(
         "validation": data.validation,
         "recipe": neural.model_dump(mode="json", exclude=_EXECUTION),
         "seed": settings.seed,
+        # It decides the kernels, and what `precision=auto` comes to.
+        "device": settings.device,
     }
-    options = {"execution": neural.model_dump(include=_EXECUTION), "device": settings.device}
+    options = {"execution": neural.model_dump(include=_EXECUTION)}
     return Stage("train", _write_tagger, inputs, options, label=method)
 
 
 def prediction_settings(method: str, settings: Settings) -> dict[str, Any]:
-    return settings.neural.model_dump(include={"scope", "decoding", "precision"})
+    # What the user leaves alone is the model's own. A model of ldkp 0.1 takes the profile's.
+    by_user = sorted(settings.neural.set_by_user(REMEMBERED))
+    values = settings.neural.model_dump(include={*REMEMBERED, "precision"})
+    return values | {"set": by_user, "cpu_only": settings.device == "cpu"}
 
 
 def load(method: str, model: Path | None, settings: Settings) -> Extractor:
@@ -80,9 +85,10 @@ def load(method: str, model: Path | None, settings: Settings) -> Extractor:
         )
     from ldkp.methods.neural.tagger import Tagger
 
-    tagger = Tagger.load(model, settings.device)
-    chosen = prediction_settings(method, settings)
-    return replace(tagger, batch_tokens=settings.neural.batch_tokens, **chosen)
+    neural = settings.neural
+    tagger = Tagger.load(model, settings.device, neural.model_dump(include=set(REMEMBERED)))
+    running = neural.model_dump(include={"batch_tokens", "precision"})
+    return replace(tagger, **running, **neural.set_by_user(REMEMBERED))
 
 
 def _write_vocabulary(

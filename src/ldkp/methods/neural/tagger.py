@@ -1,6 +1,7 @@
 """A trained tagger: its folder, and the tag probabilities that it gives a document."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from math import log
 from pathlib import Path
@@ -17,6 +18,7 @@ from ldkp.methods.neural.spans import Tagging
 from ldkp.methods.neural.subwords import Subwords, within_scope
 from ldkp.methods.neural.token_classifier import TokenClassifier
 from ldkp.methods.neural.windows import TAGS, UNLABELLED, Windowing, batches
+from ldkp.settings.neural import REMEMBERED, NeuralSettings
 
 DESCRIPTION = "tagger.json"
 FORMAT = 1
@@ -35,24 +37,33 @@ class Tagger:
     decoding: str = "ranked"
 
     @classmethod
-    def load(cls, folder: Path, device: str = "auto") -> "Tagger":
+    def load(
+        cls, folder: Path, device: str = "auto", unsaved: Mapping[str, str] | None = None
+    ) -> "Tagger":
+        """`unsaved` is the scope and decoding for a model of ldkp 0.1, which saved neither."""
         try:
             description = json.loads((folder / DESCRIPTION).read_bytes())
             check_format(description.get("format"), FORMAT, str(folder / DESCRIPTION))
             windowing = Windowing(**description["windowing"])
             poolings = tuple(Pooling(**pooling) for pooling in description["poolings"])
+            own = NeuralSettings(**{**(unsaved or {}), **description.get("settings", {})})
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise LdkpError(
                 f"{folder} is not a tagger from `ldkp train --method longformer`: "
                 f"{DESCRIPTION} could not be read ({error})"
             ) from error
         classifier = TokenClassifier(load_model(str(folder))).to(choose_device(device))
-        return cls(classifier.eval(), Subwords(folder), windowing, poolings)
+        remembered = own.model_dump(include=set(REMEMBERED))
+        return cls(classifier.eval(), Subwords(folder), windowing, poolings, **remembered)
 
     def save(self, folder: Path) -> None:
         save_model(self.classifier.model, self.subwords, folder)
-        poolings = list(map(asdict, self.poolings))
-        description = {"format": FORMAT, "windowing": asdict(self.windowing), "poolings": poolings}
+        description = {
+            "format": FORMAT,
+            "windowing": asdict(self.windowing),
+            "poolings": list(map(asdict, self.poolings)),
+            "settings": {name: getattr(self, name) for name in REMEMBERED},
+        }
         (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
 
     def tag(self, document: Document, windows: int | None = None) -> Tagging:

@@ -25,6 +25,7 @@ from ldkp.methods.ranker.paper import Paper
 from ldkp.methods.ranker.perceptron import Perceptron
 from ldkp.methods.ranker.shortlist import Shortlist, as_rows
 from ldkp.methods.ranker.surface import keyphrases
+from ldkp.settings.ranker import REMEMBERED
 from ldkp.settings.root import Settings
 from ldkp.stages import Stage, Workspace
 
@@ -43,7 +44,14 @@ class Ranker:
     absent: bool
 
     @classmethod
-    def load(cls, folder: Path, device: str = "auto", absent: bool = True) -> "Ranker":
+    def load(
+        cls,
+        folder: Path,
+        device: str = "auto",
+        absent: bool | None = None,
+        windows: int | None = None,
+    ) -> "Ranker":
+        """With None for `absent` or `windows`, as it was trained."""
         try:
             description = stored.Description.load(folder)
             knowledge = Knowledge.load(folder / stored.KNOWLEDGE)
@@ -60,7 +68,8 @@ class Ranker:
             from ldkp.methods.neural.tagger import Tagger
 
             tagger = Tagger.load(folder / stored.TAGGER, device)
-            tag = partial(tagger.tag, windows=description.tagger_windows)
+            tag = partial(tagger.tag, windows=windows or description.tagger_windows)
+        absent = description.proposes if absent is None else absent
         return cls(knowledge, screen, trees, perceptron, description, tag, absent)
 
     def extract(self, document: Document, top: int) -> Prediction:
@@ -109,7 +118,8 @@ def plan_training(
 
 
 def prediction_settings(method: str, settings: Settings) -> Any:
-    return {"absent": settings.ranker.absent}
+    # What the user leaves alone is the model's own. The device is its tagger's, if it has one.
+    return settings.ranker.set_by_user(REMEMBERED) | {"cpu_only": settings.device == "cpu"}
 
 
 def load(method: str, model: Path | None, settings: Settings) -> Extractor:
@@ -118,4 +128,4 @@ def load(method: str, model: Path | None, settings: Settings) -> Extractor:
             "the ranker learns from papers with keyphrases. Run `ldkp train --method ranker "
             "--train CORPUS --out DIR` and pass `--model DIR`."
         )
-    return Ranker.load(model, settings.device, settings.ranker.absent)
+    return Ranker.load(model, settings.device, **settings.ranker.set_by_user(REMEMBERED))

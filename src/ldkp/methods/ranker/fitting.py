@@ -56,6 +56,7 @@ def write_model(
     groundwork: Groundwork,
     tagger: Model | None,
     windows: int | None,
+    proposes: bool,
     seed: int,
     learning_rate: float,
     trees: int,
@@ -80,7 +81,8 @@ def write_model(
     weights = _fuse(scored, _filled(groundwork.evidence)) if tagger else _calibrate(scored)
     proposals = examples.load([*train, *validation], "absent")
     absent_weights = logistic.fit(absent.PRIOR, proposals.columns(), proposals.labels)
-    stored.Description(listed.names.tolist(), weights, absent_weights, windows).save(folder)
+    features = listed.names.tolist()
+    stored.Description(features, weights, absent_weights, windows, proposes).save(folder)
     stored.save_arrays(folder / stored.TREES, forest)
     stored.save_arrays(folder / stored.PERCEPTRON, perceptron)
     shutil.copy(groundwork.screen.path(stored.SCREEN), folder)

@@ -1,6 +1,7 @@
 """The plan of training: counts, a screen, shortlists, and the stage that fits the model."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -38,8 +39,10 @@ def plan(data: TrainingData, settings: Settings, workspace: Workspace) -> Stage:
     train = select(data.train, settings.seed, workspace)
     if len(train.order) < 2:
         raise LdkpError(fitting.TOO_FEW)
-    fitted = train.full_texts if train.full_texts >= _ENOUGH_FULL_TEXTS else len(train.order)
-    fitted = min(fitted, own.example_papers, max(2, int(settings.memory_gb * 1e9 / _BYTES_A_PAPER)))
+    usable = train.full_texts if train.full_texts >= _ENOUGH_FULL_TEXTS else len(train.order)
+    wanted = min(usable, own.example_papers)
+    fitted = _within_memory(wanted, settings.memory_gb)
+    left_out = {"dropped/example_papers": usable - wanted, "dropped/memory_gb": wanted - fitted}
     knowledge = gather(train, settings, workspace)
     screening = train.by_fold(np.arange(min(fitted, _SCREEN_PAPERS)))
     screens = _screens(screening, knowledge, settings, workspace)
@@ -55,16 +58,30 @@ def plan(data: TrainingData, settings: Settings, workspace: Workspace) -> Stage:
         [fold for fold, _ in parts],
         _shortlists(validation, known, workspace),
         _evidence(fused, known, tagger, settings, workspace) if tagger else [],
-        dict(train.counts),
+        {**train.counts, **left_out},
     )
     inputs = {
         "groundwork": groundwork,
         "tagger": tagger,
         "windows": own.windows if tagger else None,
+        "proposes": own.absent,
         "seed": settings.seed,
         **own.model_dump(include={"learning_rate", "trees"}),
     }
     return Stage("ranker", fitting.write_model, inputs, {"threads": workspace.workers})
+
+
+def _within_memory(papers: int, memory_gb: float) -> int:
+    """How many of the papers fit. Every run plans, so one that reuses the model warns too."""
+    room = max(2, int(memory_gb * 1e9 / _BYTES_A_PAPER))
+    if papers > room:
+        needed = math.ceil(papers * _BYTES_A_PAPER / 1e8) / 10
+        log.warning(
+            f"memory_gb={memory_gb:g} holds {room:,} of the ranker's {papers:,} training papers. "
+            f"The other {papers - room:,} only add to its counts. To fit the trees on all, "
+            f"set memory_gb={needed:g}."
+        )
+    return min(papers, room)
 
 
 def _screens(
@@ -92,11 +109,13 @@ def _shortlists(parts: Parts, known: FromOthers, workspace: Workspace) -> list[O
 def _evidence(
     parts: Parts, known: FromOthers, tagger: Model, settings: Settings, workspace: Workspace
 ) -> list[Output]:
-    stages, options = [], {"device": settings.device}
+    stages = []
+    reading = {"tagger": tagger, "windows": settings.ranker.windows, "device": settings.device}
     for fold, papers in parts:
-        tagging = {"papers": papers, "tagger": tagger, "windows": settings.ranker.windows}
         # The encoder stays in this process, since one copy of it fills the GPU or every core.
-        tags = workspace.run(Stage("ranker-tag", examples.write_tags, tagging, options))
+        tags = workspace.run(
+            Stage("ranker-tag", examples.write_tags, {"papers": papers, **reading})
+        )
         inputs = {"papers": papers, **known[fold], "tags": tags}
         stages.append(Stage("ranker-evidence", examples.write_evidence, inputs))
     return workspace.run_shards(stages)

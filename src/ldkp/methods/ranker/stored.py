@@ -29,6 +29,8 @@ class Description:
     absent: Weights
     # How many windows the tagger reads, if there is one.
     tagger_windows: int | None
+    # The setting `ranker.absent` in training. A model of ldkp 0.1 did not save it.
+    proposes: bool = True
 
     def save(self, folder: Path) -> None:
         described = {"format": FORMAT, **asdict(self)}
