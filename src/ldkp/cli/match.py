@@ -39,11 +39,17 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _print_matches(arguments: argparse.Namespace) -> None:
+    from ldkp.readers.records import check_records
+    from ldkp.stages import find_sources
+
+    settings, right_encoding = settings_from(arguments), arguments.right_encoding
+    # A file's first rows are checked before DuckDB and Arrow take their share of the memory.
+    for side, encoding in ((arguments.left, None), (arguments.right, right_encoding)):
+        check_records(find_sources([side])[0], encoding or settings.encoding, labelled=False)
+
     from ldkp.build.matching.bibliographies import match_bibliographies
 
-    matches = match_bibliographies(
-        arguments.left, arguments.right, settings_from(arguments), arguments.right_encoding
-    )
+    matches = match_bibliographies(arguments.left, arguments.right, settings, right_encoding)
     # Bad input is found before the first match, and so before anything is printed.
     first = list(islice(matches, 1))
     writer = csv.writer(sys.stdout, lineterminator="\n")

@@ -1,30 +1,33 @@
 """Rows of a CSV or TSV file, as spreadsheets save it."""
 
 import csv
-from collections.abc import Collection, Iterable, Iterator
+import re
+from collections.abc import Collection, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 
 from ldkp.errors import LdkpError
 from ldkp.readers import limits
 from ldkp.readers.row import OnBadRow, Row, column_name
+from ldkp.readers.text import Text
 
 _SEPARATORS = ",;\t|"
 # Titles and notes above a table take fewer lines than this.
 _HEADER_WITHIN = 30
 _HEADER_CHARACTERS = 20_000
+_QUOTED = re.compile(r'[^"]*(?:""[^"]*)*')
 _reader = partial(csv.reader, skipinitialspace=True)
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_CHARACTERS))
 
 
-def delimited_rows(
-    name: str, lines: Iterator[str], number: int, columns: Collection[str], on_bad_row: OnBadRow
-) -> Iterator[Row]:
-    """The rows under the header. `lines` start at line `number` of the file."""
-    head = list(islice(lines, _HEADER_WITHIN))
+def delimited_rows(text: Text, columns: Collection[str], on_bad_row: OnBadRow) -> Iterator[Row]:
+    """The rows under the header."""
+    name, head = text.name, text.peek().split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
     above, separator = _find_header(name, head, columns)
-    records = _records(name, chain(head[above:], lines), number + above, separator)
+    for _ in range(above):
+        text.line()
+    records = _records(text, separator)
     line, header = next(records)
     names = [column_name(cell) for cell in header]
     for column in columns:
@@ -65,17 +68,28 @@ def _find_header(name: str, head: list[str], columns: Collection[str]) -> tuple[
     return best, found[best][1]
 
 
-def _records(
-    name: str, lines: Iterable[str], start: int, separator: str
-) -> Iterator[tuple[int, list[str]]]:
-    # Without `strict`, a stray quote would swallow the rows after it.
-    reader = _reader(lines, delimiter=separator, strict=True)
-    line = start
+def _records(text: Text, separator: str) -> Iterator[tuple[int, list[str]]]:
+    # Spreadsheets save a blank row as its separators.
+    blank = re.compile(rf"[\s{re.escape(separator)}]*")
+    line = text.number
+
+    def pieces() -> Iterator[str]:
+        # A row goes on past its first line only in a quoted cell, which is fed in blocks.
+        while piece := text.line() if text.number == line else text.lines_within(_QUOTED):
+            yield piece
+
     try:
-        for cells in reader:
+        # Without `strict`, a stray quote would swallow the rows after it.
+        for cells in _reader(pieces(), delimiter=separator, strict=True):
             if any(map(str.strip, cells)):
                 yield line, cells
-            line = start + reader.line_num
+            else:
+                text.skip_blank(blank)
+            line = text.number
     except csv.Error as error:
-        cause = "a cell is too long" if "limit" in str(error) else "a stray or unclosed quote"
-        raise LdkpError(f"{name}, line {line}: {cause} ({error})") from None
+        cause = f"a stray or unclosed quote ({error})"
+        if "limit" in str(error):
+            cause = f"a cell is too long: the limit is {csv.field_size_limit():,} characters"
+        raise LdkpError(f"{text.name}, line {line}: {cause}") from None
+    except MemoryError:
+        raise limits.out_of_memory(f"{text.name}, line {line}") from None

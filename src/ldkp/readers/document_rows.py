@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from ldkp.documents import PART_SEPARATOR, Document, Section
+from ldkp.readers import limits
 from ldkp.readers.keyphrase_cells import as_list, separator_of, split_keyphrases
 from ldkp.readers.row import (
     ABSTRACT_COLUMNS,
@@ -71,6 +72,8 @@ def row_documents(rows: Iterator[Row], stem: str) -> Iterator[tuple[str, Documen
             yield f"{row.file}, line {row.line}", _with_references(document, row, separator)
         except ValueError as error:
             raise row.error(str(error)) from None
+        except MemoryError:
+            raise limits.out_of_memory(f"{row.file}, line {row.line}") from None
 
 
 def _warn_of_unread_text(row: Row) -> None:

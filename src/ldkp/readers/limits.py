@@ -1,6 +1,6 @@
 """The largest input that ldkp reads. Each limit is far above what papers and corpora need."""
 
-from ldkp.errors import LdkpError
+from ldkp.errors import LdkpError, OutOfMemory
 
 # Of one line, one row of a table or one element of a JSON array.
 LINE_BYTES = 128 << 20
@@ -24,3 +24,11 @@ def check_length(place: str, characters: int) -> None:
             f"{place}: longer than the limit of {DOCUMENT_CHARACTERS:,} characters for one "
             "document. Split it into parts."
         )
+
+
+def out_of_memory(place: str) -> OutOfMemory:
+    """With little memory, input that is past a limit may not get as far as being measured."""
+    return OutOfMemory(
+        f"{place}: too large for the memory at hand. The limit is {DOCUMENT_CHARACTERS:,} "
+        f"characters for one document and {LINE_BYTES >> 20} MB for one row. Split it into parts."
+    )

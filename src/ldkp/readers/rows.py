@@ -5,17 +5,17 @@ from collections.abc import Collection, Iterator
 from itertools import chain
 
 from ldkp.errors import LdkpError
+from ldkp.readers import limits
 from ldkp.readers.delimited import delimited_rows
 from ldkp.readers.json_rows import json_rows
 from ldkp.readers.row import OnBadRow, Row, column_name, refuse
 from ldkp.readers.streams import check_expansion, open_members, open_stored, plain_name
-from ldkp.readers.text import Text, preview
+from ldkp.readers.text import Text
 from ldkp.stages import Source
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _HEAD = 16
-_ARRAY_OPENING = 1 << 16
 _COLUMNS = ("id", "title", "abstract", "text", "keyphrases", "keywords")
 
 
@@ -42,23 +42,18 @@ def member_rows(
     on_bad_row: OnBadRow = refuse,
 ) -> Iterator[Row]:
     """The rows of one of `open_members(source)`."""
-    if is_parquet(head := stream.peek(_HEAD)[:_HEAD]):
+    if is_parquet(stream.peek(_HEAD)[:_HEAD]):
         yield from _parquet_rows(source)
         return
     text = Text(name, stream, encoding)
-    # A whole JSON array may stand on one line, and is read a piece at a time.
-    size = _ARRAY_OPENING if preview(head, encoding).startswith("[") else None
-    blank = 0
-    while (first := text.line(size)).isspace():
-        blank += 1
-    if not first:
+    text.skip_blank()
+    if not (opening := text.peek().lstrip()[:1]):
         return
     suffix = plain_name(name).suffix.lower()
-    opens_json = first.lstrip().startswith(("{", "[")) and suffix not in TABLE_SUFFIXES
-    if opens_json or suffix in JSON_SUFFIXES:
-        yield from json_rows(text, first, blank + 1, on_bad_row)
+    if suffix in JSON_SUFFIXES or (opening in "{[" and suffix not in TABLE_SUFFIXES):
+        yield from json_rows(text, opening == "[", on_bad_row)
     else:
-        yield from delimited_rows(name, chain([first], text), blank + 1, columns, on_bad_row)
+        yield from delimited_rows(text, columns, on_bad_row)
 
 
 def is_parquet(head: bytes) -> bool:
@@ -84,6 +79,8 @@ def _parquet_rows(source: Source) -> Iterator[Row]:
             for number, cells in enumerate(rows, 1):
                 if any(cell is not None for cell in cells):
                     yield Row(source.location, number, dict(zip(names, cells, strict=True)))
+        except MemoryError:
+            raise limits.out_of_memory(source.location) from None
         except (pyarrow.ArrowException, OSError) as error:
             problem = f"truncated, compressed or damaged Parquet ({error})"
             raise LdkpError(f"{source.location}: {problem}") from error

@@ -12,6 +12,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ldkp.errors import LdkpError
+from ldkp.readers import limits
 from ldkp.readers.json_rows import parse_json
 from ldkp.readers.row import OnBadRow, Row
 from ldkp.readers.rows import read_rows
@@ -79,14 +80,13 @@ class Scan:
         A line is passed over if it starts with `leading_ids`, none wanted, and ends as it should.
         """
         for name, stream in open_members(self.source):
-            self.file, before = name, 0
-            for lines, ended in line_batches(name, stream):
-                numbered: Iterable[tuple[int, Line]] = enumerate(lines, before + 1)
+            self.file = name
+            for numbers, lines, ended in line_batches(name, stream):
+                numbered: Iterable[tuple[int, Line]] = zip(numbers, lines, strict=True)
                 if wanted is not None and leading_ids:
                     needed = _needed(lines, wanted, leading_ids)
                     self.read += len(lines) - sum(needed)
                     numbered = compress(numbered, needed)
-                before += len(lines)
                 yield from self._decoded(numbered, decode, ended)
 
     def _decoded(
@@ -109,6 +109,8 @@ class Scan:
                 invalid = isinstance(error, JSONDecodeError | UnicodeError)
                 problem = f"not valid JSON ({getattr(error, 'msg', error)})" if invalid else error
                 self._on_bad_row(LdkpError(f"{place}: {problem}"))
+            except MemoryError:
+                raise limits.out_of_memory(f"{self.file}, line {number}") from None
             else:
                 yield decoded
 

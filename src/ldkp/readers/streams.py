@@ -2,12 +2,14 @@
 
 import io
 import lzma
+import math
 import re
 import zipfile
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import fsspec
@@ -30,37 +32,63 @@ _DAMAGE: tuple[Any, ...] = (
     lzma.LZMAError,
     zipfile.BadZipFile,
 )
+_SPACE = ord(" ")
+_BLANK = re.compile(rb"[ \t\n\r\f\v]*")
+_IN_MEMORY = 32 << 20
+# Of a block, and of the end of an empty stream.
+_BZIP2_OPENINGS = (b"1AY&SY", b"\x17rE8P\x90")
 _HIDDEN = re.compile(r"(^|/)(\.|__MACOSX/)")
 _COMPRESSED = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd|zip)$", re.IGNORECASE)
 
 
 def read_lines(source: Source) -> Iterator[bytes]:
-    """A file's lines without their line feeds. The members of a zip archive follow one another.
+    """A file's lines that are not blank, without their line feeds. Zip members follow one another.
 
     Raises `LdkpError` if the file is truncated or damaged, or passes a limit.
     """
     for name, stream in open_members(source):
-        for lines, _ in line_batches(name, stream):
+        for _, lines, _ in line_batches(name, stream):
             yield from (buffer[start:end] for buffer, start, end in lines)
 
 
-def line_batches(name: str, stream: IO[bytes]) -> Iterator[tuple[list[Line], bool]]:
-    """Lines without copying them, and whether the last had a line end."""
+def line_batches(name: str, stream: IO[bytes]) -> Iterator[tuple[list[int], list[Line], bool]]:
+    """Numbers and lines, uncopied and without blank ones, and whether the last had a line end."""
     pending: list[bytes] = []
-    while chunk := stream.read(_BUFFER):
-        lines, start = [], 0
-        while (end := chunk.find(b"\n", start)) >= 0:
-            lines.append((chunk, start, end))
-            start = end + 1
-        if lines:
-            first = b"".join([*pending, chunk[: lines[0][2]]])
-            lines[0], pending = (first, 0, len(first)), []
-            yield lines, True
-        pending.append(chunk[start:])
-        if sum(map(len, pending)) > limits.LINE_BYTES:
-            raise too_long(name)
-    if last := b"".join(pending):
-        yield [(last, 0, len(last))], False
+    number = 1
+    try:
+        while chunk := stream.read(_BUFFER):
+            numbers, lines, start = [], [], 0
+            while (end := chunk.find(b"\n", start)) >= 0:
+                if pending:
+                    first = b"".join([*pending, chunk[:end]])
+                    line, pending = (first, 0, len(first)), []
+                    is_blank = first.isspace()
+                elif chunk[start] <= _SPACE and (stop := _blank_end(chunk, start)):
+                    number, start = number + chunk.count(b"\n", start, stop), stop
+                    continue
+                else:
+                    line, is_blank = (chunk, start, end), False
+                if not is_blank:
+                    numbers.append(number)
+                    lines.append(line)
+                number, start = number + 1, end + 1
+            if lines:
+                yield numbers, lines, True
+            if start < len(chunk):
+                pending.append(chunk[start:])
+            if sum(map(len, pending)) > limits.LINE_BYTES:
+                raise too_long(f"{name}, line {number}")
+        if (last := b"".join(pending)) and not last.isspace():
+            yield [number], [(last, 0, len(last))], False
+    except MemoryError:
+        raise limits.out_of_memory(f"{name}, line {number}") from None
+
+
+def _blank_end(chunk: bytes, start: int) -> int:
+    """Where the blank lines at `start` end, or 0 if there is none."""
+    blank = _BLANK.match(chunk, start)
+    assert blank
+    return chunk.rfind(b"\n", start, blank.end()) + 1
 
 
 def open_members(source: Source) -> Generator[tuple[str, io.BufferedReader]]:
@@ -70,11 +98,14 @@ def open_members(source: Source) -> Generator[tuple[str, io.BufferedReader]]:
     """
     with open_stored(source) as file:
         head = file.read(_PROBE)
-    _refuse_bomb(source, head)
+    is_suspect = _expands_too_much(head)
+    if is_suspect:
+        _measure(source, head)
     with open_stored(source) as file:
         if not head.startswith(b"PK\x03\x04"):
             with _decompress(file, head) as stream:
-                yield source.location, _guard(source.location, stream, source)
+                watch = None if is_suspect else _watch(source, file, head)
+                yield source.location, _guard(source.location, stream, source, watch)
             return
         with _zip(source, file) as archive:
             check_expansion(source, sum(member.file_size for member in archive.infolist()))
@@ -105,12 +136,17 @@ def plain_name(name: str) -> Path:
 
 
 def read_whole(name: str, stream: IO[bytes], limit: int) -> bytes:
-    content = bytearray()
-    while chunk := stream.read(_BUFFER):
-        content += chunk
-        if len(content) > limit:
-            raise LdkpError(f"{name}: larger than the limit of {limit >> 20} MB for its format")
-    return bytes(content)
+    # A large file waits on disk until it is known to be within the limit.
+    with SpooledTemporaryFile(_IN_MEMORY) as content:
+        while chunk := stream.read(_BUFFER):
+            content.write(chunk)
+            if content.tell() > limit:
+                raise LdkpError(f"{name}: larger than the limit of {limit >> 20} MB for its format")
+        content.seek(0)
+        try:
+            return content.read()
+        except MemoryError:
+            raise limits.out_of_memory(name) from None
 
 
 def check_expansion(source: Source, size: int) -> None:
@@ -138,7 +174,7 @@ def _zip(source: Source, file: IO[bytes]) -> zipfile.ZipFile:
 def _decompress(file: IO[bytes], head: bytes) -> Any:
     if head.startswith(b"\x1f\x8b"):
         return igzip.open(file)
-    if head.startswith(b"BZh") and head[4:10] == b"1AY&SY":
+    if head.startswith(b"BZh") and head[4:10] in _BZIP2_OPENINGS:
         import bz2
 
         return bz2.open(file)
@@ -156,28 +192,52 @@ def _damaged(name: str, error: Exception) -> LdkpError:
     return LdkpError(f"{name}: truncated or damaged ({error}). Download or copy it again.")
 
 
-def _refuse_bomb(source: Source, head: bytes) -> None:
-    """Measure a file at once if its head expands too much: parsing up to the limit takes long."""
+def _expands_too_much(head: bytes) -> bool:
     size = 0
     with suppress(*_DAMAGE), _decompress(io.BytesIO(head), head) as start:
         while size <= limits.EXPANSION * _PROBE and (chunk := start.read(_BUFFER)):
             size += len(chunk)
-    if size > limits.EXPANSION * _PROBE:
-        with open_stored(source) as file:
-            whole = _guard(source.location, _decompress(file, head), source)
-            while whole.read(_BUFFER):
-                pass
+    return size > limits.EXPANSION * _PROBE
 
 
-def _guard(name: str, stream: Any, source: Source) -> io.BufferedReader:
-    return io.BufferedReader(_Guarded(name, stream, source), _BUFFER)
+def _measure(source: Source, head: bytes) -> None:
+    """Refuse a file that expands too much, without parsing up to the limit, which takes long."""
+    with open_stored(source) as file:
+        whole = _guard(source.location, _decompress(file, head), source)
+        while whole.read(_BUFFER):
+            pass
+
+
+def _watch(source: Source, file: IO[bytes], head: bytes) -> Callable[[int], None]:
+    """Hears how far a file has expanded, and measures it once a stretch expands too much."""
+    due, position = float(limits.EXPANSION * _PROBE), 0
+
+    def watch(expanded: int) -> None:
+        nonlocal due, position
+        if expanded < due:
+            return
+        is_suspect = file.tell() - position < _PROBE
+        due, position = expanded + limits.EXPANSION * _PROBE, file.tell()
+        if is_suspect:
+            due = math.inf
+            _measure(source, head)
+
+    return watch
+
+
+def _guard(
+    name: str, stream: Any, source: Source, watch: Callable[[int], None] | None = None
+) -> io.BufferedReader:
+    return io.BufferedReader(_Guarded(name, stream, source, watch), _BUFFER)
 
 
 class _Guarded(io.RawIOBase):
     """A stream that reports its damage in users' words, and expands only so far."""
 
-    def __init__(self, name: str, stream: Any, source: Source) -> None:
-        self._name, self._stream, self._source = name, stream, source
+    def __init__(
+        self, name: str, stream: Any, source: Source, watch: Callable[[int], None] | None
+    ) -> None:
+        self._name, self._stream, self._source, self._watch = name, stream, source, watch
         self._expanded = 0
 
     def readable(self) -> bool:
@@ -190,4 +250,6 @@ class _Guarded(io.RawIOBase):
             raise _damaged(self._name, error) from error
         self._expanded += size
         check_expansion(self._source, self._expanded)
+        if self._watch:
+            self._watch(self._expanded)
         return size

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 
 from ldkp.documents import PART_SEPARATOR, Document
 from ldkp.errors import LdkpError
+from ldkp.readers import limits
 from ldkp.readers.keyphrase_cells import split_keyphrases
 from ldkp.readers.outline import ABSTRACT, sections_of
 from ldkp.readers.xml_tree import Vocabulary, parse_xml
@@ -27,8 +28,21 @@ _TEI = Vocabulary(
 
 def xml_documents(id: str, name: str, content: bytes) -> Iterator[Document]:
     """A file's paper, or each article of a set under its own id."""
-    root = parse_xml(name, content)
+    try:
+        yield from _documents(id, name, parse_xml(name, content), len(content))
+    except MemoryError:
+        raise limits.out_of_memory(name) from None
+
+
+def _documents(id: str, name: str, root: Element, size: int) -> Iterator[Document]:
+    def check_length(vocabulary: Vocabulary, paper: Element) -> None:
+        # Tidying the prose takes many times its size in memory.
+        if size > limits.DOCUMENT_CHARACTERS:
+            blocks = vocabulary.read(paper)
+            limits.check_length(name, sum(len(block.text.strip()) for block in blocks))
+
     if root.tag == "TEI":
+        check_length(_TEI, root)
         yield _tei_document(id, root)
         return
     has_body = root.tag == "article" and root.find("body") is not None
@@ -36,6 +50,7 @@ def xml_documents(id: str, name: str, content: bytes) -> Iterator[Document]:
         raise LdkpError(f"{name}: XML with the root <{root.tag}>, which is neither JATS nor TEI")
     articles = [root] if root.tag == "article" else root.findall(".//article")
     for number, article in enumerate(articles, 1):
+        check_length(_JATS, article)
         own = article.findtext("front/article-meta/article-id", "").strip() or f"{id}-{number}"
         yield _jats_document(id if len(articles) == 1 else own, article)
 

@@ -18,7 +18,16 @@ _PROLOGUE = 4096
 
 def parse_xml(name: str, content: bytes) -> Element:
     """The root element. Tags lose their namespace. The file declares its own encoding."""
-    builder, parser = TreeBuilder(), expat.ParserCreate()
+    if content.count(b"<") > limits.XML_ELEMENTS:
+        # A tree of so many elements takes hundreds of megabytes, so they are counted first.
+        _parse(name, content, None)
+    builder = TreeBuilder()
+    _parse(name, content, builder)
+    return builder.close()
+
+
+def _parse(name: str, content: bytes, builder: TreeBuilder | None) -> None:
+    parser = expat.ParserCreate()
     depth = elements = 0
 
     def refuse(problem: str) -> LdkpError:
@@ -31,12 +40,14 @@ def parse_xml(name: str, content: bytes) -> Element:
             raise refuse(f"elements are nested past the limit of {limits.XML_DEPTH} levels")
         if elements > limits.XML_ELEMENTS:
             raise refuse(f"more elements than the limit of {limits.XML_ELEMENTS:,}")
-        builder.start(tag.rpartition(":")[2], attributes)
+        if builder:
+            builder.start(tag.rpartition(":")[2], attributes)
 
     def end(tag: str) -> None:
         nonlocal depth
         depth -= 1
-        builder.end(tag)
+        if builder:
+            builder.end(tag)
 
     def declared(entity: str, is_parameter: bool, *definition: str | None) -> None:
         # The entities that only name an image or a part of a DTD put nothing into the text.
@@ -45,18 +56,18 @@ def parse_xml(name: str, content: bytes) -> Element:
 
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = declared
-    # The DTD is not read, and its names of characters, such as `&ndash;`, are HTML's.
-    parser.SkippedEntityHandler = lambda entity, _: builder.data(html5.get(f"{entity};", " "))
-    content = _DOCTYPE.sub(_blank_doctype, content[:_PROLOGUE].lstrip(), 1) + content[_PROLOGUE:]
+    if builder:
+        parser.CharacterDataHandler = data = builder.data
+        # The DTD is not read, and its names of characters, such as `&ndash;`, are HTML's.
+        parser.SkippedEntityHandler = lambda entity, _: data(html5.get(f"{entity};", " "))
     try:
-        parser.Parse(content, True)
+        parser.Parse(_DOCTYPE.sub(_blank_doctype, content[:_PROLOGUE].lstrip(), 1))
+        parser.Parse(memoryview(content)[_PROLOGUE:], True)
     except (expat.ExpatError, ValueError, LookupError) as error:
         raise LdkpError(
             f"{name}: not well-formed XML, or not in the encoding that it declares ({error})"
         ) from None
-    return builder.close()
 
 
 def _blank_doctype(doctype: re.Match[bytes]) -> bytes:

@@ -40,7 +40,10 @@ def score_predictions(
         predictions = _read(os.fspath(predictions), encoding, origins, name)
     pairs = pair_by_id(references, predictions, name)
     answered = ((Answers.of(document), prediction) for document, prediction in pairs)
-    return score_corpus(checked(answered, origins, name))
+    scores = score_corpus(checked(answered, origins, name))
+    if origins:
+        _name_columns(origins.values(), name)
+    return scores
 
 
 def _read(location: str, encoding: str, origins: dict[str, Origin], name: str) -> list[Prediction]:
@@ -52,13 +55,16 @@ def _read(location: str, encoding: str, origins: dict[str, Origin], name: str) -
             origins[prediction.id] = origin
     if not predictions:
         raise LdkpError(f"{name}: holds no prediction")
-    used = dict.fromkeys(f"`{origin.column}`" for origin in origins.values())
-    rivals = dict.fromkeys(f"`{rival}`" for origin in origins.values() for rival in origin.rivals)
+    return predictions
+
+
+def _name_columns(origins: Collection[Origin], name: str) -> None:
+    used = dict.fromkeys(f"`{origin.column}`" for origin in origins)
+    rivals = dict.fromkeys(f"`{rival}`" for origin in origins for rival in origin.rivals)
     passed_over = f", and not from {' or '.join(islice(rivals, _NAMED))}" if rivals else ""
     # A warning reaches a script that has set up no logging.
     say = log.warning if rivals else log.info
     say(f"{name}: the predictions are read from {' and '.join(used)}{passed_over}")
-    return predictions
 
 
 def pair_by_id(

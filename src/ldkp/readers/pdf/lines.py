@@ -43,6 +43,7 @@ def read_lines(name: str, content: bytes) -> tuple[list[Line], int]:
     """Every line in the order in which it is drawn, and the number of pages without any."""
     lines: list[Line] = []
     blank = characters = 0
+    is_counted = False
     try:
         with _PDFIUM, closing(pypdfium2.PdfDocument(content)) as pdf:
             if len(pdf) > limits.PDF_PAGES:
@@ -52,6 +53,10 @@ def read_lines(name: str, content: bytes) -> tuple[list[Line], int]:
                     text = page.get_textpage()
                     characters += text.count_chars()
                     limits.check_length(name, characters)
+                    expected = characters * len(pdf) // (number + 1)
+                    if expected > limits.DOCUMENT_CHARACTERS and not is_counted:
+                        _check_length(name, pdf)
+                        is_counted = True
                     found = list(_page_lines(text, number, page.get_height()))
                 blank += not found
                 lines += found
@@ -60,6 +65,15 @@ def read_lines(name: str, content: bytes) -> tuple[list[Line], int]:
             raise LdkpError(f"{name}: an encrypted PDF. Save a copy without a password.") from None
         raise LdkpError(f"{name}: a truncated or damaged PDF") from None
     return lines, blank
+
+
+def _check_length(name: str, pdf: pypdfium2.PdfDocument) -> None:
+    """Counting characters takes half as long as reading lines, and no memory."""
+    characters = 0
+    for number in range(len(pdf)):
+        with closing(pdf[number]) as page:
+            characters += page.get_textpage().count_chars()
+        limits.check_length(name, characters)
 
 
 def _page_lines(page: pypdfium2.PdfTextPage, number: int, height: float) -> Iterator[Line]:
