@@ -3,12 +3,10 @@ from pydantic import PositiveInt
 from ldkp.experiment.checks import plan_batch
 from ldkp.experiment.extraction import DEFAULT_METHOD
 from ldkp.experiment.inputs import short_name
-from ldkp.experiment.plan import Pass
-from ldkp.methods.prediction import RANKED
-from ldkp.platform.context import current, tracked
+from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
 from ldkp.platform.forms import UNTOUCHED, MethodName, Profile, SettingsForm, configured
-from ldkp.tasks import predict_corpus, read_corpus, write_predictions
+from ldkp.tasks import extract_keyphrases, read_corpus, write_predictions
 
 
 @ldkp_flow("batch", lambda inputs, **_: f"batch {short_name(inputs)}")
@@ -20,6 +18,7 @@ def batch_flow(
     out: str = "",
     profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
+    force: bool = False,
 ) -> str:
     """Extract the keyphrases of a large collection, shard by shard. A killed run resumes.
 
@@ -30,10 +29,8 @@ def batch_flow(
         top: Phrases for each document. By default the model's own choice, or ten.
         out: A folder or URL to copy predictions.jsonl to.
     """
-    chosen = configured(profile, settings)
+    chosen = configured(profile, settings, force)
     plan = plan_batch(inputs, "" if model else method, model, top, out, chosen)
     with tracked("batch", plan):
         corpus = read_corpus(plan.tests[0])
-        current().counts |= {f"read/{name}": n for name, n in corpus.output.counts.items()}
-        [predicted] = predict_corpus(Pass(corpus, plan.systems, top=top or RANKED, offsets=True))
-        return write_predictions(predicted, top)
+        return write_predictions(corpus, extract_keyphrases(corpus))

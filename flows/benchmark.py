@@ -24,13 +24,14 @@ def benchmark_flow(
     out: str = "",
     profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
+    force: bool = False,
 ) -> Report:
     """Predict, score and compare methods on one or more test corpora.
 
     Args:
         methods: With no method and no model, every method that can run but the Longformer.
     """
-    chosen = configured(profile, settings)
+    chosen = configured(profile, settings, force)
     plan = plan_benchmark(corpus, methods, models, train, validation, out, chosen)
     with tracked("benchmark", plan):
         apart = keep_test_papers_out(read_corpus.each(plan.tests), read_corpus.each(plan.training))

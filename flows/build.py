@@ -13,13 +13,14 @@ def build_flow(
     out: str = "",
     profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
+    force: bool = False,
 ) -> str:
     """Build a corpus: map, clean, tag and split.
 
     Args:
         out: A folder or URL to copy the corpus to. Decisions in its review.csv are applied.
     """
-    plan = plan_build(papers, keyphrases, out, configured(profile, settings))
+    plan = plan_build(papers, keyphrases, out, configured(profile, settings, force))
     with tracked("build", plan):
         mapped = join_titles(papers, keyphrases, plan.destination.existing("review.csv"))
         return copy_output(create_splits(tag_papers(mapped)))

@@ -13,6 +13,7 @@ def evaluate_flow(
     out: str = "",
     profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
+    force: bool = False,
 ) -> Report:
     """Score predictions, log a run for each method, and write the tables and the report.
 
@@ -20,7 +21,7 @@ def evaluate_flow(
         predicted: The artifact `predicted` of a predict run. Empty for the baselines on the sample.
     """
     labels = [(row.label, row.corpus) for row in predicted]
-    plan = plan_evaluation(labels, out, configured(profile, settings))
+    plan = plan_evaluation(labels, out, configured(profile, settings, force))
     with tracked("report", plan):
         on_sample = predict_corpus.each(plan.passes(Papers(read_corpus.each(plan.tests))))
         return write_report(score_predictions([predicted, *on_sample]))

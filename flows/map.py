@@ -15,12 +15,13 @@ def map_flow(
     review: str = "",
     profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
+    force: bool = False,
 ) -> str:
     """Join keyphrase records to full texts by title, and clean both.
 
     Args:
         review: A review.csv in which you have decided ambiguous matches.
     """
-    plan = plan_build(papers, keyphrases, "", configured(profile, settings))
+    plan = plan_build(papers, keyphrases, "", configured(profile, settings, force))
     with tracked("map", replace(plan, name="map")):
         return join_titles(papers, keyphrases, review).location

@@ -27,6 +27,7 @@ def pipeline_flow(
     out: str = "",
     profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
+    force: bool = False,
 ) -> Report:
     """Build a corpus, train the extractors, run the baselines and compare them all. As it stands
     it runs on a small synthetic sample.
@@ -38,7 +39,7 @@ def pipeline_flow(
             and `small` for LDKP3K and LDKP10K.
         methods: By default, every method.
     """
-    chosen = configured(profile, settings)
+    chosen = configured(profile, settings, force)
     plan = plan_pipeline(papers, keyphrases, corpus, size, methods, out, chosen)
     with tracked("pipeline", plan):
         label = short_name(papers or [corpus])

@@ -28,6 +28,7 @@ def predict_flow(
     train: list[str] = [],
     profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
+    force: bool = False,
 ) -> list[dict[str, Any]]:
     """Predict keyphrases with several methods, parsing each paper once for all of them.
 
@@ -37,7 +38,7 @@ def predict_flow(
         train: Corpora to fit counts, topics and classifiers on. With none, counts and topics come
             from the corpus itself.
     """
-    plan = plan_prediction(corpus, methods, models, train, configured(profile, settings))
+    plan = plan_prediction(corpus, methods, models, train, configured(profile, settings, force))
     # A flow that sent this one has chosen the test papers, for all of its methods alike.
     with tracked("predict", replace(plan, whole_tests=sender() is not None)):
         apart = keep_test_papers_out(read_corpus.each(plan.tests), read_corpus.each(plan.training))

@@ -12,6 +12,7 @@ def split_flow(
     out: str = "",
     profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
+    force: bool = False,
 ) -> str:
     """Split tagged papers into train (small, medium, large), validation and test, with a card.
 
@@ -19,6 +20,6 @@ def split_flow(
         tagged: The output of a tag run (its MLflow tag ldkp.output). Empty for the sample.
         out: A folder or URL to copy the corpus to.
     """
-    with tracked("split", plan_step("split", tagged, out, configured(profile, settings))):
+    with tracked("split", plan_step("split", tagged, out, configured(profile, settings, force))):
         papers = open_output(tagged) if tagged else tag_papers(join_titles())
         return copy_output(create_splits(papers))

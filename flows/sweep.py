@@ -28,6 +28,7 @@ def sweep_flow(
     out: str = "",
     profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
+    force: bool = False,
 ) -> Report:
     """Train and score a method at each point of a grid, and compare the points in one table.
     Stages that several points share run once.
@@ -37,7 +38,7 @@ def sweep_flow(
         encoders: Hugging Face names or folders, for the Longformer. Empty for the profile's.
         seeds: Training seeds. Empty for the one in the settings.
     """
-    chosen = configured(profile, settings)
+    chosen = configured(profile, settings, force)
     plan = plan_sweep(corpus, method, sizes, encoders, seeds, train, validation, out, chosen)
     with tracked("sweep", plan):
         tests, predicted = read_corpus.each(plan.tests), []

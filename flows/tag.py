@@ -8,12 +8,15 @@ from ldkp.tasks import join_titles, tag_papers
 
 @ldkp_flow("tag", lambda **_: "tag")
 def tag_flow(
-    mapped: str = "", profile: Profile = "auto", settings: SettingsForm = UNTOUCHED
+    mapped: str = "",
+    profile: Profile = "auto",
+    settings: SettingsForm = UNTOUCHED,
+    force: bool = False,
 ) -> str:
     """Tag each white-space token B, I or O, and sort keyphrases into present and absent.
 
     Args:
         mapped: The output of a map run (its MLflow tag ldkp.output). Empty for the sample.
     """
-    with tracked("tag", plan_step("tag", mapped, "", configured(profile, settings))):
+    with tracked("tag", plan_step("tag", mapped, "", configured(profile, settings, force))):
         return tag_papers(open_output(mapped) if mapped else join_titles()).location

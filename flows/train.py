@@ -15,6 +15,7 @@ def train_flow(
     out: str = "",
     profile: Profile = "auto",
     settings: SettingsForm = UNTOUCHED,
+    force: bool = False,
 ) -> str:
     """Train one extractor, and register it in MLflow. A killed run resumes when started again.
 
@@ -23,7 +24,9 @@ def train_flow(
         exclude: Test corpora whose papers must not be trained on.
         out: A folder or URL to copy the model to.
     """
-    plan = plan_training(method, train, validation, exclude, out, configured(profile, settings))
+    plan = plan_training(
+        method, train, validation, exclude, out, configured(profile, settings, force)
+    )
     with tracked("train", plan):
         apart = keep_test_papers_out(read_corpus.each(plan.tests), read_corpus.each(plan.training))
         model = train_model(plan.systems[0], apart).model

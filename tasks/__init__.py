@@ -6,6 +6,7 @@ train_model, predict_corpus, score_predictions, write_report.
 
 from ldkp.tasks.copy_output import copy_output
 from ldkp.tasks.create_splits import create_splits
+from ldkp.tasks.extract_keyphrases import extract_keyphrases
 from ldkp.tasks.join_titles import join_titles
 from ldkp.tasks.keep_test_papers_out import keep_test_papers_out
 from ldkp.tasks.predict_corpus import predict_corpus

@@ -20,14 +20,15 @@ def train_model(system: System, papers: Papers) -> System:
         train = [papers.train.output.location]
         validation = [papers.validation.output.location] if papers.validation else []
         sent = {"method": system.method, "train": train, "validation": validation}
-        return replace(system, model=open_model(context.pool.run("train", system, **sent)))
-    stage = experiment.training(system, papers)
-    params, tags = experiment.settings_of(system), training_tags(stage, papers.train)
-    resumes = interrupted_run(context.tracker, stage, context.workspace.store)
+        model = open_model(context.pool.run("train", system, **sent))
+        return replace(system, model=experiment.trained(system, model))
+    stage, store = experiment.training(system, papers), context.workspace.store
+    params, tags = experiment.settings_of(system), training_tags(stage, papers.train, store)
+    resumes = interrupted_run(context.tracker, stage, store)
     with context.step("train", name, params, resumes, **tags) as run:
         run.log_corpora({"training": papers.train, "validation": papers.validation})
         run.log({k: n for k, n in papers.counts.items() if k.split("/")[1] in SPLITS[1:]})
         model = train_with_curves(run, stage, context.workspace)
         record(run, name, model.output)
         register(run, model)
-    return replace(system, model=model)
+    return replace(system, model=experiment.trained(system, model))

@@ -1,15 +1,14 @@
-from ldkp.experiment.extraction import shorten
-from ldkp.experiment.steps import Predicted
+from collections.abc import Sequence
+
+from ldkp.corpora.corpus import Corpus
 from ldkp.platform.context import current
 from ldkp.platform.declaring import ldkp_task
-from ldkp.readers.predictions import PREDICTIONS
-from ldkp.stages import open_output
+from ldkp.stages import Output
 
 
-@ldkp_task(lambda predicted, top: f"write the keyphrases of {predicted.label}")
-def write_predictions(predicted: Predicted, top: int | None) -> str:
-    """Write as many phrases for each document as `ldkp extract` would print."""
-    context = current()
-    output = shorten(open_output(predicted.predictions), top, context.workspace)
-    context.run.log_output(output)
-    return f"{context.plan.destination.receive(output)}/{PREDICTIONS}"
+@ldkp_task(lambda corpus, **_: f"write the keyphrases of {corpus.name}")
+def write_predictions(corpus: Corpus, parts: Sequence[Output]) -> str:
+    """Join a batch's shards into one file, and free what an earlier batch no longer needs."""
+    location = current().experiment.deliver(corpus, parts)
+    current().run.log(tags={"ldkp.output": location.rpartition("/")[0]})
+    return location

@@ -20,12 +20,9 @@ from ldkp.experiment.extraction import Extraction, ModelChoice
 from ldkp.methods.models import Model, open_model
 from ldkp.settings.loading import profile_settings
 from ldkp.settings.root import Settings
-from ldkp.stages import Workspace
 
 if TYPE_CHECKING:
-    from ldkp.experiment.leaks import Papers
-    from ldkp.experiment.plan import Plan
-    from ldkp.experiment.steps import Experiment
+    from ldkp.experiment.omissions import Omission
     from ldkp.scoring.measures import Protocol
 
 log = logging.getLogger(__name__)
@@ -47,6 +44,8 @@ class Benchmark:
     counts: dict[str, float]
     table: str
     report: str
+    # What was passed over or failed, each with its `what`, `count`, `names` and `fault`.
+    left_out: list[Omission]
 
 
 def extract(
@@ -126,15 +125,18 @@ def train(
     out: Location = "",
     profile: Profile = "auto",
     settings: Changes | None = None,
+    force: bool = False,
 ) -> Model:
     """Train a method on some corpora, without the papers of those to `exclude`."""
     from ldkp.experiment.checks import plan_training
+    from ldkp.experiment.steps import running
 
     corpora = _listed(train), _listed(validation), _listed(exclude)
-    chosen = Configuration.of(profile, _changes(settings))
-    experiment, papers = _begin(plan_training(method, *corpora, os.fspath(out), chosen))
-    model = experiment.train(experiment.plan.systems[0], papers)
-    return open_model(experiment.plan.destination.receive(model.output))
+    chosen = Configuration.of(profile, _changes(settings), force)
+    plan = plan_training(method, *corpora, os.fspath(out), chosen)
+    with running(plan) as experiment:
+        model = experiment.train(plan.systems[0], experiment.papers())
+        return open_model(plan.destination.receive(model.output))
 
 
 def benchmark(
@@ -147,19 +149,22 @@ def benchmark(
     out: Location = "",
     profile: Profile = "auto",
     settings: Changes | None = None,
+    force: bool = False,
 ) -> Benchmark:
     """Train what needs it, predict and score, with the test papers kept out of all training."""
     from ldkp.experiment.checks import REPORT_FILE, plan_benchmark
+    from ldkp.experiment.steps import running
     from ldkp.report.writing import corpus_titles
 
     named = _listed(corpus), _listed(methods), _listed(models), _listed(train), _listed(validation)
-    chosen = Configuration.of(profile, _changes(settings))
-    experiment, papers = _begin(plan_benchmark(*named, os.fspath(out), chosen))
-    plan = experiment.plan
-    trained = [replace(each, model=experiment.train(each, papers)) for each in plan.untrained]
-    passes = plan.passes(papers, trained)
-    scored = experiment.score([experiment.describe(p, experiment.predict(p)) for p in passes])
-    report = experiment.report(scored)
+    chosen = Configuration.of(profile, _changes(settings), force)
+    plan = plan_benchmark(*named, os.fspath(out), chosen)
+    with running(plan) as experiment:
+        papers = experiment.papers()
+        trained = [replace(each, model=experiment.train(each, papers)) for each in plan.untrained]
+        passes = plan.passes(papers, trained)
+        scored = experiment.score([experiment.describe(p, experiment.predict(p)) for p in passes])
+        report = experiment.report(scored)
     scores: dict[str, dict[str, dict[str, float]]] = {}
     titles = corpus_titles((each.corpus.name, each.corpus.fingerprint) for each in scored)
     for each in scored:
@@ -167,7 +172,7 @@ def benchmark(
         scores.setdefault(title, {})[each.result.method] = each.result.metrics
     table = report.path("results.txt").read_text(encoding="utf-8")
     page = f"{plan.destination.receive(report)}/{REPORT_FILE}"
-    return Benchmark(scores, papers.counts, table, page)
+    return Benchmark(scores, papers.counts, table, page, list(experiment.omissions.values()))
 
 
 def score(
@@ -226,12 +231,3 @@ def _changes(settings: Changes | None) -> Changes:
     if not isinstance(settings, Mapping | None):
         raise LdkpError('settings is a dictionary, such as {"limit.train": 200}')
     return settings or {}
-
-
-def _begin(plan: Plan) -> tuple[Experiment, Papers]:
-    from ldkp.experiment.steps import Experiment
-
-    workspace = Workspace(plan.settings.store, plan.settings.workers)
-    experiment = Experiment(plan.on_this_machine(), workspace)
-    tests, training = (list(map(experiment.read, each)) for each in (plan.tests, plan.training))
-    return experiment, experiment.keep_apart(tests, training)

@@ -11,6 +11,7 @@ from ldkp.methods.protocol import TrainingData
 from ldkp.methods.training import fit
 from ldkp.settings.root import Settings
 from ldkp.stages.outputs import MANIFEST
+from ldkp.stages.store import Store
 
 
 @pytest.fixture
@@ -43,14 +44,14 @@ def test_a_card_of_a_later_format_or_one_that_names_code_is_refused(folder, chan
 
 def test_another_machine_resumes_checkpoints_from_a_remote_store(tmp_path, monkeypatch):
     monkeypatch.setenv("LDKP_HOME", str(tmp_path / "first"))
-    first = Checkpoints("memory://resume", "key")
+    first = Checkpoints(Store("memory://resume"), "key")
     first.restore()
     (first.checkpoints / "state").write_text("step 1")
     first.log({"loss": 0.5}, 1)
     first.saved()
 
     monkeypatch.setenv("LDKP_HOME", str(tmp_path / "second"))
-    second = Checkpoints("memory://resume", "key")
+    second = Checkpoints(Store("memory://resume"), "key")
     assert second.exist()
     second.restore()
     second.log({"loss": 0.25}, 2)

@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import fsspec
 import pytest
 
 from ldkp.errors import LdkpError
@@ -23,6 +24,14 @@ def shout(folder, source, suffix="", calls=None):
     return {"rows_out": 1}
 
 
+def rewrite(path, text):
+    """Leaves the time of modification as it was, as unpacking an archive does."""
+    before = path.stat()
+    time.sleep(0.01)
+    path.write_text(text)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
 @pytest.fixture
 def text(tmp_path):
     path = tmp_path / "in.txt"
@@ -30,7 +39,7 @@ def text(tmp_path):
     return path
 
 
-def stage_of(path, version=1, calls=None, **settings):
+def stage_of(path, calls=None, **settings):
     inputs = {"source": find_sources([str(path)])[0], **settings}
     return Stage("shout", shout, inputs, {"calls": calls})
 
@@ -42,10 +51,9 @@ def test_a_second_run_is_reused_with_its_counts(workspace, text):
     assert second.fingerprint == first.fingerprint
 
 
-def test_a_changed_input_setting_or_version_is_redone(workspace, text):
+def test_a_changed_input_or_setting_is_redone(workspace, text):
     workspace.run(stage_of(text))
     assert not workspace.run(stage_of(text, suffix="!")).reused
-    assert not workspace.run(stage_of(text, version=2)).reused
     text.write_text("two")
     os.utime(text, (1, 1))
     assert workspace.run(stage_of(text)).path("deep/out.txt").read_text() == "TWO"
@@ -58,6 +66,10 @@ def test_a_changed_input_setting_or_version_is_redone(workspace, text):
         lambda folder: (folder / "deep/out.txt").write_text("ONe"),
         lambda folder: (folder / MANIFEST).unlink(),
         lambda folder: (folder / MANIFEST).write_text('{"format'),
+        lambda folder: (folder / MANIFEST).write_text("[]"),
+        lambda folder: (folder / MANIFEST).write_text('{"format": 1}'),
+        lambda folder: (folder / MANIFEST).write_bytes(b"\xff\xfe\x80"),
+        lambda folder: rewrite(folder / "deep/out.txt", "ONe"),
     ],
 )
 def test_a_harmed_output_is_redone_to_the_same_fingerprint(workspace, text, harm):
@@ -76,7 +88,7 @@ def test_a_full_disk_leaves_nothing_that_looks_finished(workspace):
 
     with pytest.raises(OSError, match="No space"):
         workspace.run(Stage("full", write, {}))
-    assert not list(Path(workspace.store).rglob("half"))
+    assert not list(Path(workspace.store.location).rglob("half"))
 
 
 def test_two_runs_at_once_write_a_stage_once(workspace, text):
@@ -131,3 +143,52 @@ def test_threads_share_one_pool(tmp_path):
 
     with ThreadPoolExecutor(3) as threads:
         assert len(set().union(*threads.map(pids, [0, 4, 8]))) <= 2
+
+
+def test_files_of_one_name_size_and_time_are_told_apart(workspace, text, tmp_path):
+    (twin := tmp_path / "other/in.txt").parent.mkdir()
+    twin.write_text("two")
+    for path in (text, twin):
+        os.utime(path, (0, 0))
+
+    def read(path):
+        return workspace.run(stage_of(path)).path("deep/out.txt").read_text()
+
+    assert [read(text), read(twin)] == ["ONE", "TWO"]
+    (link := tmp_path / "link.txt").symlink_to(text)
+    assert read(link) == "ONE"
+    rewrite(text, "six")
+    assert [read(text), read(link)] == ["SIX", "SIX"]
+
+
+def test_a_remote_file_with_other_bytes_of_the_same_length_is_redone(text):
+    remote = Workspace("memory://overwritten", workers=1)
+    file = f"{remote.run(stage_of(text)).location}/deep/out.txt"
+    fsspec.filesystem("memory").pipe_file(file, b"ONE")
+    assert remote.run(stage_of(text)).reused
+    fsspec.filesystem("memory").pipe_file(file, b"ONe")
+    assert not remote.run(stage_of(text)).reused
+    assert fsspec.filesystem("memory").cat_file(file) == b"ONE"
+
+
+def test_a_forced_run_redoes_each_stage_once(workspace, text):
+    workspace.run(stage_of(text))
+    forced = Workspace(workspace.store.location, 1, force="a")
+    assert [forced.run(stage_of(text)).reused for _ in range(2)] == [False, True]
+    assert workspace.run(stage_of(text)).reused
+    assert not Workspace(workspace.store.location, 1, force="b").run(stage_of(text)).reused
+
+
+def test_many_shards_share_tasks_and_progress_counts_papers(workspace, monkeypatch, caplog):
+    monkeypatch.setattr("ldkp.stages.workspace._MOST_TASKS", 2)
+    monkeypatch.setattr("ldkp.progress.SECONDS_BETWEEN_LINES", 0)
+    stages = [
+        Stage("size", lambda folder, shard: {"n": len(shard)}, {"shard": "x" * n})
+        for n in (1, 2, 30, 400)
+    ]
+    with caplog.at_level("INFO", "ldkp"):
+        assert [each.counts["n"] for each in workspace.run_shards(stages)] == [1, 2, 30, 400]
+    assert [line.partition(", ")[0] for line in caplog.messages[:2]] == [
+        "size: 3 of 433",
+        "size: 433 of 433",
+    ]

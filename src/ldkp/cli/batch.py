@@ -2,19 +2,20 @@
 
 import argparse
 
-from ldkp.cli.flows import run_flow
-from ldkp.cli.options import add_extraction_options, add_settings_options, model_location
+from ldkp.cli.flows import add_flow_options, run_flow
+from ldkp.cli.options import add_extraction_options, model_location
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", metavar="INPUT", nargs="+", help="files, folders, globs or URLs")
     add_extraction_options(parser)
     parser.add_argument("--out", metavar="DIR", required=True, help="where the predictions go")
-    add_settings_options(parser, "engine", "encoding")
+    add_flow_options(parser, "engine", "encoding")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from ldkp.experiment.checks import plan_batch
 
     model = model_location(arguments.model)
-    print(run_flow("batch", plan_batch, arguments, "inputs method top out", model=model))
+    with run_flow("batch", plan_batch, arguments, "inputs method top out", model=model) as result:
+        print(result)

@@ -29,4 +29,5 @@ def run(arguments: argparse.Namespace) -> None:
 
     systems = {"methods": arguments.method, "models": list(map(model_location, arguments.model))}
     names = "corpus train validation out"
-    print_report(run_flow("benchmark", plan_benchmark, arguments, names, **systems))
+    with run_flow("benchmark", plan_benchmark, arguments, names, **systems) as result:
+        print_report(result)

@@ -2,8 +2,7 @@
 
 import argparse
 
-from ldkp.cli.flows import add_repeated, run_flow
-from ldkp.cli.options import add_settings_options
+from ldkp.cli.flows import add_flow_options, add_repeated, run_flow
 
 
 def add_build_options(parser: argparse.ArgumentParser, required: bool) -> None:
@@ -17,10 +16,11 @@ def add_build_options(parser: argparse.ArgumentParser, required: bool) -> None:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_build_options(parser, required=True)
     parser.add_argument("--out", metavar="DIR", required=True, help="where the corpus goes")
-    add_settings_options(parser, "encoding")
+    add_flow_options(parser, "encoding")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from ldkp.experiment.checks import plan_build
 
-    print(run_flow("build", plan_build, arguments, "papers keyphrases out"))
+    with run_flow("build", plan_build, arguments, "papers keyphrases out") as result:
+        print(result)

@@ -7,7 +7,8 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,7 @@ CORPUS_HELP = "a file, a folder, a URL, a name such as ldkp3k/small/test, or `sa
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", default="", help="copy the results here")
-    add_settings_options(parser, *SHORTHANDS)
+    add_flow_options(parser, *SHORTHANDS)
 
 
 def add_repeated(
@@ -37,22 +38,38 @@ def add_repeated(
     )
 
 
+def add_flow_options(parser: argparse.ArgumentParser, *shorthands: str) -> None:
+    parser.add_argument("--force", action="store_true", help="redo all work, and reuse none")
+    add_settings_options(parser, *shorthands)
+
+
+@contextmanager
 def run_flow(
     name: str, check: Callable[..., Plan], arguments: argparse.Namespace, names: str, **more: Any
-) -> Any:
+) -> Iterator[Any]:
     """Run `ldkp.flows.NAME` here, with the arguments of these `names` as its parameters.
 
     The flow's own `check` is made first, so that a mistake is named before any server starts.
+    The block prints the result. After it, input that could not be read fails the command.
     """
     from ldkp.experiment.configuration import Configuration, check_urls
+    from ldkp.experiment.omissions import listening
 
     parameters = {name: getattr(arguments, name) for name in names.split()} | more
     check_urls(parameters.values())
-    chosen = Configuration.of(arguments.profile or "auto", overrides_from(arguments))
+    chosen = Configuration.of(
+        arguments.profile or "auto", overrides_from(arguments), arguments.force
+    )
     plan = check(**parameters, configuration=chosen).on_this_machine()
     if "methods" in parameters:
         parameters["methods"] = [system.method for system in plan.systems if not system.given]
-    return _launch(name, plan.configuration, parameters)
+    with listening() as omissions:
+        result = _launch(name, plan.configuration, parameters | {"force": arguments.force})
+    yield result
+    # A benchmark scores a method's failures, and a batch has nothing to show for them.
+    failing = ("input", "method") if name == "batch" else ("input",)
+    if faults := omissions.summary(*failing):
+        raise LdkpError(f"left out {faults}. The rest is done, and the next run tries these again.")
 
 
 def _launch(name: str, configuration: Configuration, parameters: dict[str, Any]) -> Any:

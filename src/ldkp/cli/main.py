@@ -27,6 +27,7 @@ COMMANDS = {
     "extract": "print the keyphrases of documents",
     "score": "score anyone's predictions",
     "match": "match two bibliographies",
+    "prune": "free the stored work that has not been used for a while",
     "migrate": "update the MLflow models of an earlier release",
     "settings": "list every setting",
 }

@@ -23,4 +23,5 @@ def run(arguments: argparse.Namespace) -> None:
     from ldkp.experiment.checks import plan_pipeline
 
     names = "papers keyphrases corpus size out"
-    print_report(run_flow("pipeline", plan_pipeline, arguments, names, methods=arguments.method))
+    with run_flow("pipeline", plan_pipeline, arguments, names, methods=arguments.method) as result:
+        print_report(result)

@@ -18,4 +18,5 @@ def run(arguments: argparse.Namespace) -> None:
     from ldkp.experiment.checks import plan_sweep
 
     names = "corpus method sizes encoders seeds train validation out"
-    print_report(run_flow("sweep", plan_sweep, arguments, names))
+    with run_flow("sweep", plan_sweep, arguments, names) as result:
+        print_report(result)

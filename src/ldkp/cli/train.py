@@ -2,8 +2,7 @@
 
 import argparse
 
-from ldkp.cli.flows import CORPUS_HELP, add_repeated, run_flow
-from ldkp.cli.options import add_settings_options
+from ldkp.cli.flows import CORPUS_HELP, add_flow_options, add_repeated, run_flow
 from ldkp.methods.table import TRAINABLE
 
 
@@ -17,10 +16,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_training_options(parser, required=True)
     add_repeated(parser, "--exclude", "CORPUS", "train on no paper of these test corpora")
     parser.add_argument("--out", metavar="DIR", required=True, help="where the model goes")
-    add_settings_options(parser, "engine", "encoding")
+    add_flow_options(parser, "engine", "encoding")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from ldkp.experiment.checks import plan_training
 
-    print(run_flow("train", plan_training, arguments, "method train validation exclude out"))
+    with run_flow(
+        "train", plan_training, arguments, "method train validation exclude out"
+    ) as result:
+        print(result)

@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
-from itertools import count, islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import orjson
 import zstandard
@@ -17,6 +17,31 @@ from ldkp.stages import Output, digest
 
 INDEX = "shards.json"
 NAME = "name.txt"
+_ORIGIN = "origin.json"
+Division = Callable[[Iterable[Document]], Iterable[Iterable[Document]]]
+
+
+@dataclass
+class Origin:
+    """Where a corpus's documents came from, and what was passed over on the way."""
+
+    # `small`, `medium` or `large`, if it is the whole of such a set.
+    size: str = ""
+    # The commit of each data set on the hub.
+    revisions: dict[str, str] = field(default_factory=dict)
+    # Each file that could not be read, with the reason.
+    unreadable: list[list[str]] = field(default_factory=list)
+    other_formats: list[str] = field(default_factory=list)
+    # The ids of the documents that have no text.
+    empty: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, output: Output) -> Self:
+        path = output.path(_ORIGIN)
+        return cls(**json.loads(path.read_bytes())) if path.exists() else cls()
+
+    def save(self, folder: Path) -> None:
+        (folder / _ORIGIN).write_text(json.dumps(asdict(self)))
 
 
 @dataclass(frozen=True)
@@ -48,6 +73,10 @@ class Corpus:
         index = json.loads(self.output.path(INDEX).read_bytes())
         return [Shard(self.output, **entry) for entry in index]
 
+    @cached_property
+    def origin(self) -> Origin:
+        return Origin.of(self.output)
+
     @property
     def fingerprint(self) -> str:
         return digest(self.shards)
@@ -60,15 +89,20 @@ class Corpus:
             yield from shard
 
 
-def write_shards(folder: Path, documents: Iterable[Document], name: str = "") -> int:
+def by_position(documents: Iterable[Document]) -> Iterator[Iterable[Document]]:
+    """Small corpora still fill every core, and large ones need few tasks."""
+    rest = iter(documents)
+    for number, first in enumerate(rest):
+        yield chain([first], islice(rest, min(2000, 25 << (number // 12)) - 1))
+
+
+def write_shards(
+    folder: Path, documents: Iterable[Document], name: str = "", divide: Division = by_position
+) -> int:
     """Write documents as a `Corpus` reads them, and return how many there were."""
     index: list[dict[str, Any]] = []
-    rows = map(_row, documents)
-    for number in count():
-        # Small corpora still fill every core, and large ones need few tasks.
-        lines = list(islice(rows, min(2000, 25 << (number // 12))))
-        if not lines:
-            break
+    for number, share in enumerate(divide(documents)):
+        lines = list(map(_row, share))
         file = f"{number:05}.jsonl.zst"
         content = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(b"".join(lines))
         (folder / file).write_bytes(content)
@@ -80,7 +114,7 @@ def write_shards(folder: Path, documents: Iterable[Document], name: str = "") ->
 
 
 def _row(document: Document) -> bytes:
-    row = {field.name: getattr(document, field.name) for field in fields(document)}
+    row = {part.name: getattr(document, part.name) for part in fields(document)}
     return orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
 
 

@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import PurePosixPath
+from typing import Self, cast
 
 from fsspec.core import url_to_fs
 
 from ldkp.corpora.published import OWNER, PUBLISHED, HubFile, layout_of
 from ldkp.errors import LdkpError
 from ldkp.readers.formats import file_documents, is_known, is_paper
-from ldkp.readers.layouts import Layout, folder_layout, parse_selection
+from ldkp.readers.layouts import SIZES, Layout, folder_layout, parse_selection
 from ldkp.readers.streams import plain_name
 from ldkp.readers.text import EncodingError
 from ldkp.stages import Source, find_sources
@@ -24,7 +26,16 @@ class CorpusFiles:
     name: str
     sources: tuple[Source | HubFile, ...]
     # Files in its folder that are of no format that ldkp reads.
-    other_files: int = 0
+    other_files: tuple[str, ...] = ()
+    # `small`, `medium` or `large`, of a corpus that comes in sizes.
+    size: str = ""
+
+    def pinned(self) -> Self:
+        """With the hub's files at one commit, which may take fetching the first of them."""
+        if not isinstance(first := self.sources[0], HubFile):
+            return self
+        commit, files = first.commit(), cast(tuple[HubFile, ...], self.sources)
+        return replace(self, sources=tuple(replace(file, revision=commit) for file in files))
 
 
 @dataclass(frozen=True)
@@ -33,7 +44,8 @@ class _Offer:
 
     name: str
     splits: Mapping[str, Sequence[Source | HubFile]]
-    other_files: int = 0
+    other_files: tuple[str, ...] = ()
+    size: str = ""
 
 
 def find_corpus(corpus: str, split: str = "test", encoding: str | None = None) -> CorpusFiles:
@@ -46,7 +58,7 @@ def find_corpus(corpus: str, split: str = "test", encoding: str | None = None) -
     if isinstance(first, Source) and not (is_paper(first) and files.sources[1:]):
         documents = file_documents(first, Counter(), encoding or "utf-8")
         with closing(documents), suppress(*([] if encoding else [EncodingError])):
-            next(documents, None)
+            next((found for found in documents if not isinstance(found, str)), None)
     return files
 
 
@@ -64,14 +76,15 @@ def _files(corpus: str, offer: _Offer, split: str) -> CorpusFiles:
     if len(offer.splits) > 1:
         offer = _narrowed(corpus, offer, split)
     [sources] = offer.splits.values()
-    return CorpusFiles(offer.name, tuple(sources), offer.other_files)
+    return CorpusFiles(offer.name, tuple(sources), offer.other_files, offer.size)
 
 
 def _offer(corpus: str, infer_splits: bool = True) -> _Offer:
     base, size, split = (corpus, "", "") if _exists(corpus) else parse_selection(corpus)
-    published = base.lower().removeprefix(f"{OWNER}/")
+    published, _, revision = base.partition("@")
+    published = published.lower().removeprefix(f"{OWNER}/")
     if published in PUBLISHED and not _exists(base):
-        return _selected(corpus, published, layout_of(published), size, split)
+        return _selected(corpus, published, layout_of(published, revision), size, split)
     if not _exists(base):
         return _unsplit(corpus)
     files, root = url_to_fs(base)
@@ -106,13 +119,20 @@ def _of_known(corpus: str, name: str, sources: list[Source]) -> _Offer:
     known = [source for source in sources if is_known(source.name)]
     if not known:
         raise LdkpError(f"{corpus}: holds no PDF, XML, Markdown, text, CSV, JSON or Parquet file")
-    return _Offer(name, {"": known}, len(sources) - len(known))
+    others = tuple(source.location for source in sources if not is_known(source.name))
+    return _Offer(name, {"": known}, others)
 
 
 def _selected(
     corpus: str, name: str, layout: Layout[Source] | Layout[HubFile], size: str, split: str
 ) -> _Offer:
-    offer = _Offer(f"{name}-{size}" if size else name, layout.splits(corpus, size))
+    named = size or layout.default_size
+    offer = _Offer(
+        f"{name}-{size}" if size else name,
+        layout.splits(corpus, size),
+        (),
+        named if named in SIZES else "",
+    )
     return _narrowed(corpus, offer, split) if split else offer
 
 
@@ -120,9 +140,31 @@ def _narrowed(corpus: str, offer: _Offer, split: str) -> _Offer:
     if not offer.splits.get(split):
         offered = ", ".join(name for name, files in offer.splits.items() if files)
         raise LdkpError(f"{corpus}: has no files of a {split} split. Its splits: {offered}.")
-    return _Offer(f"{offer.name}-{split}", {"": offer.splits[split]})
+    return replace(offer, name=f"{offer.name}-{split}", splits={"": offer.splits[split]})
 
 
 def _exists(location: str) -> bool:
     files, path = url_to_fs(location)
     return bool(files.exists(path))
+
+
+def told_apart(found: Sequence[CorpusFiles]) -> list[CorpusFiles]:
+    """Files that share a stem, and so an id, go by their paths from the folder that holds all."""
+    own = {
+        each.location: each for files in found for each in files.sources if isinstance(each, Source)
+    }
+    stems = {location: plain_name(source.name).stem for location, source in own.items()}
+    uses = Counter(stems.values())
+    if len(uses) == len(own):
+        return list(found)
+    # A URL's `//` is no folder, so the parts are compared as text.
+    first, last = min(own).split("/"), max(own).split("/")
+    shared = takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False))
+    start = sum(len(part) + 1 for part, _ in shared)
+
+    def named(source: Source | HubFile) -> Source | HubFile:
+        if isinstance(source, HubFile) or source.id or uses[stems[source.location]] == 1:
+            return source
+        return replace(source, id=source.location[start:])
+
+    return [replace(files, sources=tuple(map(named, files.sources))) for files in found]

@@ -55,7 +55,7 @@ def leave_out(corpus: Corpus, ids: Sequence[str], workspace: Workspace) -> Corpu
             f"every paper of {corpus.name} is both trained on and tested on. Use separate papers, "
             "or `--set overlap=keep`."
         )
-    inputs = {"corpus": corpus, "ids": list(ids), "name": corpus.name}
+    inputs = {"corpus": corpus, "ids": list(ids), "name": corpus.name, "read": corpus.output}
     return Corpus(corpus.name, workspace.run(Stage("clear", _clear, inputs, label=corpus.name)))
 
 
@@ -94,7 +94,8 @@ def _find(folder: Path, shards: list[Shard], known: list[Known]) -> Counts:
     return {"rows_in": sum(map(len, shards)), "overlapping": len(ids)}
 
 
-def _clear(folder: Path, corpus: Corpus, ids: list[str], name: str) -> Counts:
+def _clear(folder: Path, corpus: Corpus, ids: list[str], name: str, read: Output) -> Counts:
     unwanted = set(ids)
     kept = write_shards(folder, (paper for paper in corpus if paper.id not in unwanted), name)
-    return {**corpus.output.counts, "rows_out": kept, "dropped/overlap": len(corpus) - kept}
+    corpus.origin.save(folder)
+    return {**read.counts, "rows_out": kept, "dropped/overlap": len(corpus) - kept}

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from dataclasses import dataclass
 
 from ldkp.errors import LdkpError
@@ -15,22 +16,32 @@ OWNER = "midas"
 
 @dataclass(frozen=True)
 class HubFile:
-    """A file of a data set on the Hugging Face hub. Its name is its fingerprint."""
+    """A file of a data set on the Hugging Face hub."""
 
     repository: str
     path: str
+    # A branch, a tag or a commit.
+    revision: str = "main"
+
+    def commit(self) -> str:
+        """The commit that the revision stands for today or, offline, when it was last fetched."""
+        if re.fullmatch("[0-9a-f]{40}", self.revision):
+            return self.revision
+        # The hub's cache keeps a file at snapshots/COMMIT/PATH.
+        return self.fetch().location.removesuffix(f"/{self.path}").rpartition("/")[2]
 
     def fetch(self) -> Source:
         """The file in the hub's cache, downloaded now unless it is there already."""
         from huggingface_hub import constants, hf_hub_download
 
         constants.HF_HUB_DISABLE_TELEMETRY = True
-        log.info(f"fetching {self.path} of {self.repository}")
+        log.info(f"fetching {self.path} of {self.repository} at {self.revision}")
         try:
             path = hf_hub_download(
                 self.repository,
                 self.path,
                 repo_type="dataset",
+                revision=self.revision,
                 endpoint=os.environ.get("HF_ENDPOINT"),
                 cache_dir=os.environ.get("HF_HUB_CACHE"),
             )
@@ -71,11 +82,11 @@ PUBLISHED: dict[str, Layout[str]] = {
 }
 
 
-def layout_of(name: str) -> Layout[HubFile]:
+def layout_of(name: str, revision: str) -> Layout[HubFile]:
     paths = PUBLISHED[name]
     sizes = {
         size: {
-            split: [HubFile(f"{OWNER}/{name}", path) for path in files]
+            split: [HubFile(f"{OWNER}/{name}", path, revision or "main") for path in files]
             for split, files in splits.items()
         }
         for size, splits in paths.sizes.items()

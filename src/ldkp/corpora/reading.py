@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import groupby, islice
 from typing import Any
 
-from ldkp.corpora.finding import CorpusFiles
+from ldkp.corpora.finding import CorpusFiles, told_apart
 from ldkp.corpora.published import HubFile
 from ldkp.documents import Document, Section
 from ldkp.errors import LdkpError
@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 # Hears of a file that cannot be read. The next file is then read, unless it raises.
 OnUnreadable = Callable[[Source, Exception], None]
 Placed = tuple[str, Document]
+# Or the error of a paper that cannot be read, or the name of a file of another format.
+Found = Placed | Exception | str
 # A `Document` is taken as it is. A mapping is a row, as in a JSON Lines file.
 Readable = CorpusFiles | Document | Mapping[str, Any]
 
@@ -47,16 +49,23 @@ def read_documents(
     workers: int | None = None,
     on_unreadable: OnUnreadable | None = skip_paper,
     on_doubt: Callable[[str], None] | None = None,
+    on_other: Callable[[str], None] = lambda name: None,
 ) -> Iterator[Document]:
     """The inputs' documents. What is removed or dropped is added to `counts`.
 
     Without `on_unreadable`, a file's error is raised. `on_doubt` hears of a repeated id and of a
-    document with no text. Without it, a repeated id is an error.
+    document with no text. Without it, a repeated id is an error. `on_other` hears of each file of
+    a format that ldkp does not read.
     """
     places: dict[str, str] = {}
 
-    def noted(placed: Iterable[Placed], published: bool = False) -> Iterator[Document]:
-        for place, document in placed:
+    def noted(placed: Iterable[Placed | str], published: bool = False) -> Iterator[Document]:
+        for found in placed:
+            if isinstance(found, str):
+                counts["dropped/other_format"] += 1
+                on_other(found)
+                continue
+            place, document = found
             if document.id in places and published and not on_doubt:
                 # Users cannot mend a published corpus, and its scores are over all of its rows.
                 counts["repeated_ids_renamed"] += 1
@@ -71,12 +80,11 @@ def read_documents(
             places[document.id] = place
             yield document
 
-    for given in _with_rows_together([inputs] if isinstance(inputs, CorpusFiles) else inputs):
+    for given in _together([inputs] if isinstance(inputs, CorpusFiles) else inputs):
         if isinstance(given, Document):
             yield given
         elif isinstance(given, CorpusFiles):
-            if given.other_files:
-                counts["dropped/other_format"] += given.other_files
+            yield from noted(given.other_files)
             local = [source for source in given.sources if isinstance(source, Source)]
             yield from noted(_read_files(local, counts, encoding, on_unreadable, workers))
             for file in (source.fetch() for source in given.sources if isinstance(source, HubFile)):
@@ -86,13 +94,15 @@ def read_documents(
             yield from noted((place, _tidied(place, each, counts)) for place, each in rows)
 
 
-def _with_rows_together(
+def _together(
     inputs: Iterable[Readable],
 ) -> Iterator[CorpusFiles | Document | Iterator[Row]]:
-    """Rows that follow one another are one table."""
+    """Rows that follow one another are one table, and files that do are one collection."""
     group: Any
-    for are_rows, group in groupby(inputs, lambda given: isinstance(given, Mapping)):
-        if are_rows:
+    for kind, group in groupby(inputs, lambda given: isinstance(given, Mapping) or type(given)):
+        if kind is CorpusFiles:
+            yield from told_apart(list(group))
+        elif kind is True:
             named = ({column_name(str(name)): row[name] for name in row} for row in group)
             yield (Row("input", line, values) for line, values in enumerate(named, 1))
         else:
@@ -105,7 +115,7 @@ def _read_files(
     encoding: str,
     on_unreadable: OnUnreadable | None,
     workers: int | None,
-) -> Iterator[Placed]:
+) -> Iterator[Placed | str]:
     """Each document with its place, read on every core where that pays."""
     for are_papers, group in groupby(sources, is_paper):
         run = list(group)
@@ -117,7 +127,7 @@ def _read_files(
         )
         for source, reading in zip(run, readings, strict=True):
             for found in reading:
-                if isinstance(found, tuple):
+                if not isinstance(found, Exception):
                     yield found
                 elif on_unreadable:
                     on_unreadable(source, found)
@@ -126,7 +136,7 @@ def _read_files(
                     raise found
 
 
-def _read(source: Source, counts: Counter[str], encoding: str) -> Iterator[Placed | Exception]:
+def _read(source: Source, counts: Counter[str], encoding: str) -> Iterator[Found]:
     try:
         for found in file_documents(source, counts, encoding):
             yield (found[0], _tidied(*found, counts)) if isinstance(found, tuple) else found
@@ -137,7 +147,7 @@ def _read(source: Source, counts: Counter[str], encoding: str) -> Iterator[Place
 
 def _read_on_pool(
     sources: Sequence[Source], counts: Counter[str], encoding: str, workers: int
-) -> Iterator[list[Placed | Exception]]:
+) -> Iterator[list[Found]]:
     pool = executor(workers)
     batches = (sources[start : start + _BATCH] for start in range(0, len(sources), _BATCH))
     futures = (pool.submit(_read_batch, batch, encoding) for batch in batches)
@@ -150,9 +160,7 @@ def _read_on_pool(
         yield from readings
 
 
-def _read_batch(
-    sources: Sequence[Source], encoding: str
-) -> tuple[list[list[Placed | Exception]], Counter[str]]:
+def _read_batch(sources: Sequence[Source], encoding: str) -> tuple[list[list[Found]], Counter[str]]:
     counts: Counter[str] = Counter()
     return [list(_read(source, counts, encoding)) for source in sources], counts
 

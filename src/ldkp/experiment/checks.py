@@ -43,12 +43,14 @@ def plan_build(papers: Names, keyphrases: Names, out: str, configuration: Config
         from ldkp.build.inputs import check_inputs
 
         check_inputs(papers, keyphrases, configuration.settings)
-    return Plan(f"build {short_name(papers)}", configuration, Destination.checked(out, CORPUS_FILE))
+    return Plan(
+        f"build {short_name(papers)}", configuration, Destination.writable(out, CORPUS_FILE)
+    )
 
 
 def plan_step(name: str, earlier: str, out: str, configuration: Configuration) -> Plan:
     """One step of a build, on the output of the step before, or else on the sample."""
-    return Plan(name, configuration.for_input(not earlier), Destination.checked(out, CORPUS_FILE))
+    return Plan(name, configuration.for_input(not earlier), Destination.writable(out, CORPUS_FILE))
 
 
 def plan_pipeline(
@@ -70,7 +72,7 @@ def plan_pipeline(
         if size != "auto" and not offered:
             raise LdkpError(f"{corpus} has no sizes. `--set limit.train=N` takes fewer papers.")
         Split.checked("train" if "train" in offered else "test", [corpus], configuration.settings)
-    destination = Destination.checked(out, REPORT_FILE)
+    destination = Destination.writable(out, REPORT_FILE)
     methods = methods or default_methods(configuration, trainable=True)
     systems = choose_systems(methods, [], configuration.settings, trainable=True)
     name = f"pipeline {short_name(papers or [corpus])}"
@@ -92,7 +94,7 @@ def plan_training(
         raise LdkpError("no training corpus was given")
     # An excluded corpus is excluded whole.
     tests = [replace(Split.checked("test", [each], settings), limit=None) for each in exclude]
-    training, destination = _training(train, validation, settings), Destination.checked(out, CARD)
+    training, destination = _training(train, validation, settings), Destination.writable(out, CARD)
     name = f"train {system.method}"
     return Plan(name, configuration, destination, [system], tests, training, whole_tests=True)
 
@@ -112,7 +114,7 @@ def plan_benchmark(
     settings = configuration.settings
     tests = [Split.checked("test", [each], settings) for each in corpus]
     training = _training(train or offering(corpus, "train"), validation, settings)
-    destination = Destination.checked(out, REPORT_FILE)
+    destination = Destination.writable(out, REPORT_FILE)
     if not methods and not models:
         every = default_methods(configuration, trainable=bool(training))
         methods = [name for name in every if METHODS[name].encoder != "always"]
@@ -164,7 +166,7 @@ def plan_evaluation(labels: Sequence[Any], out: str, configuration: Configuratio
     if len(set(labels)) < len(labels):
         raise LdkpError("two rows have one label and one corpus. Give each a label of its own.")
     plan = Plan("", configuration) if labels else plan_prediction(SAMPLE, [], [], [], configuration)
-    return replace(plan, name="evaluate", destination=Destination.checked(out, REPORT_FILE))
+    return replace(plan, name="evaluate", destination=Destination.writable(out, REPORT_FILE))
 
 
 def plan_batch(
@@ -174,12 +176,18 @@ def plan_batch(
     settings = configuration.settings
     for location in filterfalse(is_sample, inputs):
         find_input(location)
-    split = Split.checked("test", [SAMPLE], settings) if sample else Split(INPUT, inputs)
-    destination = Destination.checked(out, PREDICTIONS)
+    split = (
+        Split.checked("test", [SAMPLE], settings)
+        if sample
+        else Split(INPUT, inputs, settings.limit.test)
+    )
+    destination = Destination.writable(out, PREDICTIONS)
     chosen = Extraction.of(method, model, top, settings).predictor
     methods, models = ([], [chosen.model]) if chosen.model else ([chosen.method], [])
     systems = choose_systems(methods, models, settings, trainable=False)
-    return Plan(f"batch {short_name(inputs)}", configuration, destination, systems, [split])
+    return Plan(
+        f"batch {short_name(inputs)}", configuration, destination, systems, [split], top=top
+    )
 
 
 def _trainable(method: str) -> str:

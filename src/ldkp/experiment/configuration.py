@@ -2,8 +2,9 @@
 
 import logging
 import os
+import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
@@ -28,11 +29,15 @@ class Configuration:
     profile: Profile
     overrides: dict[str, Any]
     settings: Settings
+    # Whether to redo all work, and reuse none.
+    force: bool = False
+    # The run's first look at any store comes after this.
+    started: float = field(default_factory=time.time, compare=False)
 
     @classmethod
-    def of(cls, profile: Profile, overrides: Mapping[str, Any]) -> Self:
+    def of(cls, profile: Profile, overrides: Mapping[str, Any], force: bool = False) -> Self:
         """Locations among the overrides become absolute, since a worker may be told them."""
-        overrides = flatten(overrides)
+        started, overrides = time.time(), flatten(overrides)
         check_urls([*overrides.values(), os.environ.get("LDKP_STORE")])
         for key in ("store", "tagger"):
             if overrides.get(key):
@@ -41,16 +46,21 @@ class Configuration:
         tagger_of(METHODS["ranker"], settings)
         if settings.dask and not find_spec("prefect_dask"):
             raise LdkpError("the setting dask needs the extra ldkp[dask]")
-        return cls(profile, overrides, settings)
+        return cls(profile, overrides, settings, force, started)
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
-        return self.of(self.profile, {**self.overrides, **changes}) if changes else self
+        return self._with(self.profile, changes) if changes else self
+
+    def _with(self, profile: Profile, changes: Mapping[str, Any]) -> Self:
+        return replace(
+            self.of(profile, {**self.overrides, **changes}, self.force), started=self.started
+        )
 
     def for_input(self, sample: bool) -> Self:
         if self.profile != "auto" or not sample:
             return self
         log.info("Profile demo, for the synthetic sample.")
-        return self.of("demo", self.overrides)
+        return self._with("demo", {})
 
     def for_encoder(self) -> Self:
         """Settle `auto` by this machine's hardware, and refuse a GPU that it does not have."""
@@ -63,7 +73,7 @@ class Configuration:
         device = choose_device(self.settings.device)
         chosen: Profile = "gpu" if device == "cuda" else "cpu"
         log.info(f"Profile {chosen}, since the encoder will run on {device}. --profile changes it.")
-        return self.of(chosen, self.overrides)
+        return self._with(chosen, {})
 
     def values(self, group: str | None = "") -> dict[str, Any]:
         """The settings that bear on all work, and those of one group. With None, all of them."""

@@ -6,25 +6,23 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from numbers import Integral
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self
 
 from ldkp.documents import Document, Prediction
 from ldkp.errors import LdkpError
 from ldkp.methods.models import Model, open_model
-from ldkp.methods.prediction import RANKED, Predictor, cached_extractor, predict, predict_one
+from ldkp.methods.prediction import RANKED, Predictor, cached_extractor, cut, predict, predict_one
 from ldkp.methods.protocol import TrainingData
 from ldkp.methods.table import find_method
 from ldkp.progress import progress
-from ldkp.readers.predictions import PREDICTIONS, stored_predictions, write_predictions
+from ldkp.readers.predictions import stored_predictions
 from ldkp.settings.root import Settings
-from ldkp.stages import Counts, Output, Stage, Workspace
+from ldkp.stages import Counts, Stage, Workspace
 
 log = logging.getLogger(__name__)
 
 # The most accurate of the methods that need no training.
 DEFAULT_METHOD = "kpminer"
-DEFAULT_TOP = 10
 # Shorter input is done before a pool of processes has started.
 _POOL_CHARACTERS = 4_000_000
 ModelChoice = str | Path | Model | None
@@ -79,8 +77,7 @@ class Extraction:
         if not counts_input:
             # What the method lacks is said before a long input is read.
             cached_extractor(predictor, settings)
-        with TemporaryDirectory(prefix="ldkp-") as store:
-            workspace = Workspace(store, settings.workers if pooled else 1)
+        with Workspace.temporary(settings.workers if pooled else 1) as workspace:
             spool = Stage("read", _spool, {}, {"documents": documents})
             corpus = Corpus("input", workspace.run(spool))
             if counts_input:
@@ -95,27 +92,6 @@ class Extraction:
             # Reading trims an id, and a document's own need not be trimmed.
             for document, prediction in zip(corpus, stored_predictions(output), strict=True):
                 yield document, replace(prediction, id=document.id)
-
-
-def cut(prediction: Prediction, top: int | None) -> Prediction:
-    """The first `top` phrases, or else as many as the method chose, or else ten."""
-    if top is None and prediction.chosen is not None:
-        return replace(prediction, keyphrases=prediction.keyphrases[: prediction.chosen])
-    keyphrases = prediction.keyphrases[: top or DEFAULT_TOP]
-    # The method's own choice is of no use once some of it is cut off.
-    chosen = prediction.chosen if (prediction.chosen or 0) <= len(keyphrases) else None
-    return replace(prediction, keyphrases=keyphrases, chosen=chosen)
-
-
-def shorten(ranked: Output, top: int | None, workspace: Workspace) -> Output:
-    """Stored predictions, each with as many phrases as `cut` leaves."""
-    return workspace.run(Stage("shorten", _write_shortened, {"ranked": ranked, "top": top}))
-
-
-def _write_shortened(folder: Path, ranked: Output, top: int | None) -> Counts:
-    with (folder / PREDICTIONS).open("w", encoding="utf-8") as stream:
-        write_predictions(stream, (cut(each, top) for each in stored_predictions(ranked)))
-    return ranked.counts
 
 
 def _head(documents: Iterator[Document]) -> tuple[list[Document], bool]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ldkp.corpora.corpus import Corpus
 from ldkp.corpora.overlap import Known, fingerprints, leave_out, overlap
+from ldkp.experiment.omissions import Omissions
 from ldkp.methods.models import SEEN, Model
 from ldkp.stages import Workspace
 
@@ -29,6 +30,7 @@ def keep_apart(
     models: Sequence[Model],
     remove: bool,
     workspace: Workspace,
+    omissions: Omissions,
 ) -> Papers:
     """Training loses the test papers, and the tests lose the papers that a model has seen."""
     counts: dict[str, float] = {}
@@ -40,6 +42,7 @@ def keep_apart(
             log.warning(
                 f"Papers of {corpus.name} that {fault}: {len(ids):,}, such as {ids[0]}. {fate}."
             )
+        omissions.note(f"papers of {corpus.name} that {fault}", ids if remove else [])
         corpus = leave_out(corpus, ids if remove else [], workspace)
         counts[f"overlap/{role}"] = len(ids)
         counts.update({f"read/{role}/{name}": n for name, n in corpus.output.counts.items()})

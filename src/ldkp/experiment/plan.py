@@ -11,7 +11,6 @@ from ldkp.experiment.configuration import Configuration
 from ldkp.experiment.inputs import SPLITS, Size, Split, offered_splits
 from ldkp.experiment.leaks import Papers
 from ldkp.experiment.systems import System
-from ldkp.methods.prediction import RANKED
 from ldkp.methods.table import find_method
 from ldkp.settings.root import Settings
 from ldkp.stages.export import Destination
@@ -28,9 +27,6 @@ class Pass:
     systems: Sequence[System]
     train: Corpus | None = None
     encoder: bool = False
-    top: int = RANKED
-    # Scoring has no use for them.
-    offsets: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +42,8 @@ class Plan:
     whole_tests: bool = False
     # Of a sweep: the values of each setting that it varies.
     grid: dict[str, list[Any]] = field(default_factory=dict)
+    # Of a batch: the phrases for each document, if not as many as the method chooses.
+    top: int | None = None
 
     @property
     def settings(self) -> Settings:

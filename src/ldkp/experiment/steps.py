@@ -1,8 +1,10 @@
 """The steps of an experiment. The Python API calls them in turn, and each task calls one."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +15,22 @@ from ldkp.corpora.gathering import gather
 from ldkp.corpora.holdout import hold_out
 from ldkp.corpora.preparation import prepare
 from ldkp.errors import LdkpError
+from ldkp.experiment import batch
 from ldkp.experiment.inputs import INPUT, SAMPLE, Split, is_sample, short_name
 from ldkp.experiment.leaks import Papers, keep_apart
+from ldkp.experiment.omissions import Omissions
 from ldkp.experiment.plan import Pass, Plan
 from ldkp.experiment.systems import System
 from ldkp.methods.models import Model, tagger_of
-from ldkp.methods.prediction import Predictor, predict, prediction_stages
+from ldkp.methods.prediction import RANKED, Predictor, predict, prediction_stages
 from ldkp.methods.protocol import TrainingData
 from ldkp.methods.table import find_method
 from ldkp.methods.training import fit, run_training, training_stage
 from ldkp.report.writing import report
+from ldkp.scoring.answers import Answers
 from ldkp.scoring.evaluation import Result, evaluate
 from ldkp.settings.root import Settings
 from ldkp.stages import Counts, Output, Stage, Workspace, open_output
-from ldkp.stages.store import finished
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +60,7 @@ class Scored:
 class Experiment:
     plan: Plan
     workspace: Workspace
+    omissions: Omissions = field(default_factory=Omissions)
 
     def settings(self, system: System) -> Settings:
         return self.plan.configuration.changed(system.changes).settings
@@ -73,6 +78,10 @@ class Experiment:
         return [[f"{location}/s2orc"], [f"{location}/kp20k"]]
 
     def read(self, split: Split) -> Corpus:
+        self.omissions.note_reading(corpus := self._read(split))
+        return corpus
+
+    def _read(self, split: Split) -> Corpus:
         settings, workspace, role = self.plan.settings, self.workspace, split.role
         size = "" if split.size == "auto" or is_sample(*split.corpora) else split.size
         corpora = [
@@ -80,7 +89,9 @@ class Experiment:
             for corpus in split.corpora
         ]
         if role == INPUT:
-            return gather(corpora, short_name(split.corpora), settings.encoding, workspace)
+            return gather(
+                corpora, short_name(split.corpora), split.limit, settings.encoding, workspace
+            )
         if role in split.drawn:
             whole = prepare(corpora, workspace, split.divided, None, settings.encoding, split.label)
             return hold_out(whole, split.drawn, role, split.limit, settings.seed, workspace)
@@ -95,7 +106,12 @@ class Experiment:
         # A model that was trained elsewhere may also be a part of one that is trained here.
         given = (each.model or tagger_of(find_method(each.method), settings) for each in systems)
         models, remove = list(filter(None, given)), settings.overlap == "remove"
-        return keep_apart(tests, training, models, remove, self.workspace)
+        return keep_apart(tests, training, models, remove, self.workspace, self.omissions)
+
+    def papers(self) -> Papers:
+        """All of the plan's splits, read and kept apart."""
+        tests, training = (list(map(self.read, s)) for s in (self.plan.tests, self.plan.training))
+        return self.keep_apart(tests, training)
 
     def training(self, system: System, papers: Papers) -> Stage:
         """The stage that `run_training` takes. Its groundwork is done now."""
@@ -106,12 +122,16 @@ class Experiment:
         raise LdkpError(f"under these settings {system.method} has nothing to learn")
 
     def train(self, system: System, papers: Papers) -> Model:
-        return run_training(self.training(system, papers), self.workspace)
+        return self.trained(system, run_training(self.training(system, papers), self.workspace))
+
+    def trained(self, system: System, model: Model) -> Model:
+        self.omissions.note_dropped(f"training papers of {system.title}", model.output.counts)
+        return model
 
     def is_trained(self, system: System, papers: Papers) -> bool:
         # Under `auto`, only the machine that trains knows which profile its hardware calls for.
         known = self.plan.configuration.profile != "auto"
-        return known and finished(self.training(system, papers), self.workspace.store) is not None
+        return known and bool(self.workspace.store.finished(self.training(system, papers)))
 
     def predict(self, work: Pass) -> list[Output]:
         """Each system's predictions. One without a model first fits the counts that it needs."""
@@ -124,18 +144,17 @@ class Experiment:
         if counted and not work.train:
             name = work.corpus.name
             log.info(f"With no training corpus, {', '.join(counted)} counted {name} itself.")
-        outputs = predict(work.corpus, predictors, settings, self.workspace, work.top, work.offsets)
-        for label, output in outputs.items():
-            if failed := output.counts["failed"]:
-                log.warning(f"{label} failed on {failed:,} of {len(work.corpus):,} papers.")
+        outputs = predict(work.corpus, predictors, settings, self.workspace, offsets=False)
         return list(outputs.values())
 
     def is_predicted(self, system: System, work: Pass) -> bool:
         predictor, settings = Predictor(system.method, system.model), self.settings(system)
-        stages = prediction_stages(work.corpus, predictor, settings, work.top, work.offsets)
-        return all(finished(stage, self.workspace.store) for stage in stages)
+        stages = prediction_stages(work.corpus, predictor, settings, RANKED, offsets=False)
+        return all(map(self.workspace.store.finished, stages))
 
     def describe(self, work: Pass, outputs: Sequence[Output]) -> list[Predicted]:
+        for system, output in zip(work.systems, outputs, strict=True):
+            self.omissions.note_failures(system.title, work.corpus.name, [output])
         return [
             Predicted(
                 label=system.title,
@@ -160,7 +179,21 @@ class Experiment:
             outputs = {label: open_output(row.predictions) for label, row in own.items()}
             for result in evaluate(corpus, outputs, self.plan.settings, self.workspace):
                 scored.append(Scored(own[result.method], corpus, outputs[result.method], result))
+                self.omissions.note_failures(result.method, corpus.name, [outputs[result.method]])
+            self.omissions.note_reading(corpus)
+            if scored[-1].result.output.counts["dropped/no_references"]:
+                unscored = [paper.id for paper in corpus if not Answers.of(paper).references]
+                self.omissions.note(f"papers of {corpus.name} with no references", unscored)
         return scored
+
+    def extract(self, corpus: Corpus) -> Sequence[Output]:
+        """A batch's predictions, in parts."""
+        parts = batch.extract_parts(self.plan, corpus, self.workspace)
+        self.omissions.note_failures(self.plan.systems[0].title, corpus.name, parts)
+        return parts
+
+    def deliver(self, corpus: Corpus, parts: Sequence[Output]) -> str:
+        return batch.deliver(self.plan, corpus, parts, self.workspace)
 
     def report(self, scored: Sequence[Scored]) -> Output:
         corpora = list({each.predicted.corpus: each.corpus for each in scored}.values())
@@ -174,6 +207,17 @@ class Experiment:
         common, (papers, keyphrases) = (self.plan.settings, self.workspace), self.raw_files([], [])
         mapped = map_corpus(check_inputs(papers, keyphrases, self.plan.settings), *common)
         return f"{split_corpus(tag_corpus(mapped, *common), *common).location}/large"
+
+
+@contextmanager
+def running(plan: Plan) -> Iterator[Experiment]:
+    """An experiment on this machine, with no server. It ends by naming what it left out."""
+    configuration = plan.configuration
+    force = uuid.uuid4().hex if configuration.force else ""
+    workspace = Workspace(plan.settings.store, plan.settings.workers, force)
+    with workspace.lease(configuration.started):
+        yield (experiment := Experiment(plan.on_this_machine(), workspace))
+    experiment.omissions.announce()
 
 
 def _write_sample(folder: Path) -> Counts:

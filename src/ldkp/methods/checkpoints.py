@@ -10,6 +10,7 @@ from fsspec.core import url_to_fs
 
 from ldkp.files import cache_folder
 from ldkp.stages import is_url
+from ldkp.stages.store import Store
 
 CURVES = "curves.jsonl"
 Listener = Callable[[Mapping[str, float], int], None]
@@ -18,11 +19,11 @@ Listener = Callable[[Mapping[str, float], int], None]
 class Checkpoints:
     """The `Monitor` of one stage. With a remote store, any worker can resume it."""
 
-    def __init__(self, store: str, key: str, listener: Listener | None = None) -> None:
-        self._listener = listener
-        self._remote = is_url(store)
-        self._files, self._archive = url_to_fs(f"{store}/checkpoints/{key}.tar")
-        root = cache_folder("checkpoints") if self._remote else Path(store, "checkpoints")
+    def __init__(self, store: Store, key: str, listener: Listener | None = None) -> None:
+        self._listener, self._force = listener, store.force
+        self._remote = is_url(store.location)
+        self._files, self._archive = url_to_fs(f"{store.location}/checkpoints/{key}.tar")
+        root = cache_folder("checkpoints") if self._remote else Path(store.location, "checkpoints")
         self._folder = root / key
         self.checkpoints = self._folder / "state"
 
@@ -36,7 +37,11 @@ class Checkpoints:
             shutil.rmtree(self._folder, ignore_errors=True)
             with self._files.open(self._archive) as file, tarfile.open(fileobj=file) as archive:
                 archive.extractall(self._folder, filter="data")
+        owner = self._folder / "forced-by"
+        if self._force and not (owner.exists() and owner.read_text() == self._force):
+            self.discard()
         self.checkpoints.mkdir(parents=True, exist_ok=True)
+        owner.write_text(self._force)
 
     def saved(self) -> None:
         if self._remote:

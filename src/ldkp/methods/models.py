@@ -10,6 +10,7 @@ from ldkp.methods.protocol import Extractor
 from ldkp.methods.table import METHODS, Method, find_method
 from ldkp.settings.root import Settings
 from ldkp.stages import Output, absolute, digest, find_sources, open_output, read_manifest
+from ldkp.stages.sources import contents
 
 CARD = "model.json"
 FORMAT = 1
@@ -61,7 +62,8 @@ def open_model(location: str | Path) -> Model:
     if f"{location}/{CARD}" not in {source.location for source in sources}:
         raise LdkpError(f"{location} has no {CARD}: it is not a folder that `ldkp train` wrote")
     # Copying a folder's visible files leaves the manifest behind.
-    output = open_output(location) if read_manifest(location) else Output(location, digest(sources))
+    has_manifest = read_manifest(location) is not None
+    output = open_output(location) if has_manifest else Output(location, digest(contents(location)))
     try:
         card = json.loads(output.path(CARD).read_bytes())
         check_format(card["format"], FORMAT, location)

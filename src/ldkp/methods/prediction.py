@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import io
+import json
 import logging
-import shutil
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -16,9 +17,10 @@ from ldkp.errors import LdkpError
 from ldkp.methods.models import Model, load_extractor
 from ldkp.methods.protocol import Extractor
 from ldkp.methods.table import find_method
-from ldkp.readers.predictions import PREDICTIONS, write_predictions
+from ldkp.readers.predictions import PREDICTIONS, stored_predictions, write_predictions
 from ldkp.settings.root import Settings
 from ldkp.stages import Counts, Output, Stage, Workspace, digest
+from ldkp.stages.store import forcing
 
 if TYPE_CHECKING:
     from ldkp.corpora.corpus import Corpus, Shard
@@ -27,9 +29,11 @@ log = logging.getLogger(__name__)
 
 # Enough for F1@15, and for F1@O on papers with the longest lists of references.
 RANKED = 50
+DEFAULT_TOP = 10
 # When this many papers in a row fail, the fault is the method's or the machine's.
 HOPELESS = 10
 LOADED_AT_MOST = 16
+_PACKED, _FAILURES = f"{PREDICTIONS}.zst", "failures.json"
 _loaded: dict[str, Extractor] = {}
 
 
@@ -73,10 +77,22 @@ def predict(
     predictors: Mapping[str, Predictor],
     settings: Settings,
     workspace: Workspace,
-    top: int = RANKED,
+    top: int | None = RANKED,
     offsets: bool = True,
 ) -> dict[str, Output]:
     """For each label, an output that holds `predictions.jsonl` in the corpus's order."""
+    shards = predict_shards(corpus, predictors, settings, workspace, top, offsets)
+    return {label: join(parts, workspace) for label, parts in shards.items()}
+
+
+def predict_shards(
+    corpus: Corpus,
+    predictors: Mapping[str, Predictor],
+    settings: Settings,
+    workspace: Workspace,
+    top: int | None,
+    offsets: bool,
+) -> dict[str, Sequence[Output]]:
     stages = {
         label: prediction_stages(corpus, predictor, settings, top, offsets)
         for label, predictor in predictors.items()
@@ -86,53 +102,102 @@ def predict(
     groups = list(zip(*(stages[label] for label in pooled), strict=True))
     by_method = zip(*workspace.run_groups(groups), strict=True)
     shards: dict[str, Sequence[Output]] = dict(zip(pooled, by_method, strict=False))
-    outputs = {}
-    for label in predictors:
-        # An encoder stays in this process: one copy of it fills the GPU, or every core.
-        parts = shards.get(label) or workspace.run_in_turn(stages[label], label)
-        outputs[label] = workspace.run(Stage("predictions", _join, {"parts": parts}))
-    return outputs
+    # An encoder stays in this process: one copy of it fills the GPU, or every core.
+    return {
+        label: shards.get(label) or workspace.run_in_turn(stages[label], label) for label in stages
+    }
 
 
 def prediction_stages(
-    corpus: Corpus, predictor: Predictor, settings: Settings, top: int, offsets: bool
+    corpus: Corpus, predictor: Predictor, settings: Settings, top: int | None, offsets: bool
 ) -> list[Stage]:
     """A stage for each shard."""
-    inputs = {"contestant": predictor, "chosen": predictor.chosen(settings)}
+    method, shards = find_method(predictor.method), corpus.shards
+    inputs: dict[str, Any] = {
+        "predictor": predictor,
+        "chosen": [method, predictor.chosen(settings)],
+    }
     inputs |= {"top": top, "offsets": offsets}
-    options, shards = {"settings": settings}, corpus.shards
-    labelled = {f"{corpus.name} {n}/{len(shards)}": shard for n, shard in enumerate(shards, 1)}
+    stage = Stage("predict", _write, {}, {"settings": settings}, "", method.code, _still_fails)
     return [
-        Stage("predict", _write, inputs | {"shard": shard}, options, label)
-        for label, shard in labelled.items()
+        replace(stage, inputs=inputs | {"shard": shard}, label=f"{corpus.name} {n}/{len(shards)}")
+        for n, shard in enumerate(shards, 1)
     ]
 
 
 def _write(
     folder: Path,
     shard: Shard,
-    contestant: Predictor,
+    predictor: Predictor,
     chosen: Any,
-    top: int,
+    top: int | None,
     offsets: bool,
     settings: Settings,
 ) -> Counts:
-    extractor = cached_extractor(contestant, settings)
+    extractor = cached_extractor(predictor, settings, chosen[1])
     predictions, seconds = [], 0.0
     for document in shard:
         # Methods that share an analysis are each charged for it, as if they had run alone.
         with suppress(Exception):
             seconds += extractor.prepare(_blind(document)) if hasattr(extractor, "prepare") else 0
         start = time.perf_counter()
-        predictions.append(predict_one(extractor, document, top))
+        predictions.append(predict_one(extractor, document, top or RANKED))
         seconds += time.perf_counter() - start
         if sum(bool(latest.error) for latest in predictions[-HOPELESS:]) == HOPELESS:
             reason = predictions[-1].error
-            raise LdkpError(f"{contestant.method} failed on {HOPELESS} papers in a row: {reason}")
-    with (folder / PREDICTIONS).open("w", encoding="utf-8") as stream:
-        write_predictions(stream, predictions if offsets else map(_without_offsets, predictions))
-    failed = sum(bool(prediction.error) for prediction in predictions)
-    return {"rows_out": len(predictions), "failed": failed, "seconds": seconds}
+            raise LdkpError(f"{predictor.method} failed on {HOPELESS} papers in a row: {reason}")
+    lines = io.StringIO()
+    write_predictions(lines, (cut(p, top) if offsets else _without_offsets(p) for p in predictions))
+    (folder / _PACKED).write_bytes(_compress(lines.getvalue().encode()))
+    errors = {each.id: each.error for each in predictions if each.error}
+    _write_failures(folder, errors)
+    return {"rows_out": len(predictions), "failed": len(errors), "seconds": seconds}
+
+
+def _still_fails(
+    output: Output,
+    shard: Shard,
+    predictor: Predictor,
+    chosen: Any,
+    top: int | None,
+    offsets: bool,
+    settings: Settings,
+) -> bool:
+    errors, extractor = failures(output), cached_extractor(predictor, settings, chosen[1])
+    again = (document for document in shard if document.id in errors)
+    return all(
+        predict_one(extractor, each, top or RANKED).error == errors[each.id] for each in again
+    )
+
+
+def failures(output: Output) -> dict[str, str]:
+    """The error of each paper on which the method failed, by its id."""
+    if not output.counts["failed"]:
+        return {}
+    if output.path(_FAILURES).exists():
+        return json.loads(output.path(_FAILURES).read_bytes())
+    return {each.id: each.error for each in stored_predictions(output) if each.error}
+
+
+def _write_failures(folder: Path, errors: Mapping[str, str]) -> None:
+    if errors:
+        (folder / _FAILURES).write_text(json.dumps(errors))
+
+
+def _compress(lines: bytes) -> bytes:
+    import zstandard
+
+    return zstandard.ZstdCompressor(level=3, write_checksum=True).compress(lines)
+
+
+def cut(prediction: Prediction, top: int | None) -> Prediction:
+    """The first `top` phrases, or else as many as the method chose, or else ten."""
+    if top is None and prediction.chosen is not None:
+        return replace(prediction, keyphrases=prediction.keyphrases[: prediction.chosen])
+    keyphrases = prediction.keyphrases[: top or DEFAULT_TOP]
+    # The method's own choice is of no use once some of it is cut off.
+    chosen = prediction.chosen if (prediction.chosen or 0) <= len(keyphrases) else None
+    return replace(prediction, keyphrases=keyphrases, chosen=chosen)
 
 
 def _without_offsets(prediction: Prediction) -> Prediction:
@@ -140,10 +205,9 @@ def _without_offsets(prediction: Prediction) -> Prediction:
     return replace(prediction, keyphrases=keyphrases)
 
 
-def cached_extractor(predictor: Predictor, settings: Settings) -> Extractor:
-    """The predictor's extractor, loaded once in each process."""
-    chosen = predictor.chosen(settings)
-    key = digest([predictor, chosen, settings.device])
+def cached_extractor(predictor: Predictor, settings: Settings, chosen: Any = None) -> Extractor:
+    """The predictor's extractor, loaded once in each process, and once more by a forced run."""
+    key = digest([predictor, chosen or predictor.chosen(settings), settings.device, forcing.get()])
     if key not in _loaded:
         if len(_loaded) >= LOADED_AT_MOST or predictor.neural:
             _loaded.clear()
@@ -151,10 +215,28 @@ def cached_extractor(predictor: Predictor, settings: Settings) -> Extractor:
     return _loaded[key]
 
 
-def _join(folder: Path, parts: Sequence[Output]) -> Counts:
+def join(parts: Sequence[Output], workspace: Workspace) -> Output:
+    return workspace.run(Stage("predictions", _write_plain, {"parts": parts}))
+
+
+def _write_plain(folder: Path, parts: Sequence[Output]) -> Counts:
+    import zstandard
+
     with (folder / PREDICTIONS).open("wb") as joined:
         for part in parts:
-            with part.path(PREDICTIONS).open("rb") as lines:
-                shutil.copyfileobj(lines, joined)
+            with part.path(_PACKED).open("rb") as packed:
+                zstandard.ZstdDecompressor().copy_stream(packed, joined)
+    return total(parts)
+
+
+def write_packed(folder: Path, parts: Sequence[Output]) -> Counts:
+    """Several shards' predictions as those of one."""
+    with (folder / _PACKED).open("wb") as joined:
+        joined.writelines(part.path(_PACKED).read_bytes() for part in parts)
+    _write_failures(folder, {id: error for part in parts for id, error in failures(part).items()})
+    return total(parts)
+
+
+def total(parts: Sequence[Output]) -> Counts:
     names = ("rows_out", "failed", "seconds")
     return {name: sum(part.counts[name] for part in parts) for name in names}

@@ -47,6 +47,12 @@ class Method:
     def classical(self) -> bool:
         return bool(self.ranking)
 
+    @property
+    def code(self) -> list[str]:
+        """What its predictions run, for their keys."""
+        engine = [f"ldkp.methods.classical.{self.reference}_engine"] * bool(self.reference)
+        return [f"{self.module}:load", *filter(None, [self.ranking]), *engine]
+
     def function(self, suffix: str = "") -> Callable[..., Any]:
         return getattr(import_module(self.ranking), self.name + suffix)
 

@@ -38,32 +38,33 @@ def training_stage(
         return None
     corpora = {"train": data.train} | ({"validation": data.validation} if data.validation else {})
     inputs = {
-        "fitting": fitting,
+        "recipe": workspace.store.key(fitting),
         "method": found.name,
         "neural": found.runs_encoder(settings.tagger),
         "papers": {split: len(corpus) for split, corpus in corpora.items()},
         "seen": [fingerprints(corpus, workspace) for corpus in corpora.values()],
         "tagger": tagger,
     }
-    return Stage("train", _write_model, inputs, label=found.name)
+    return Stage("train", _write_model, inputs, {"fitting": fitting}, found.name)
 
 
 def run_training(stage: Stage, workspace: Workspace, listener: Listener | None = None) -> Model:
     """Run, resume or reuse a planned training. `listener` hears the curves as they are drawn."""
-    monitor = Checkpoints(workspace.store, stage.key, listener)
-    output = workspace.run(replace(stage, options={"monitor": monitor}))
+    monitor = Checkpoints(workspace.store, workspace.store.key(stage), listener)
+    output = workspace.run(replace(stage, options={**stage.options, "monitor": monitor}))
     monitor.discard()
     return Model(stage.inputs["method"], output, stage.inputs["neural"])
 
 
 def _write_model(
     folder: Path,
-    fitting: Stage,
+    recipe: str,
     method: str,
     neural: bool,
     papers: dict[str, int],
     seen: list[Output],
     tagger: Model | None,
+    fitting: Stage,
     monitor: Checkpoints,
 ) -> Counts:
     monitor.restore()

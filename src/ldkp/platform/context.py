@@ -1,9 +1,13 @@
 """What a flow's tasks work within: its experiment, its MLflow runs and its pool."""
 
+import json
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import psutil
@@ -11,9 +15,11 @@ from prefect.artifacts import create_link_artifact
 from prefect.exceptions import CancelledRun
 from prefect.runtime import deployment, flow_run
 
+from ldkp.experiment.omissions import tell
 from ldkp.experiment.plan import Plan
 from ldkp.experiment.steps import Experiment
 from ldkp.platform.dispatch import Dispatcher, heartbeat, sender
+from ldkp.platform.display import show_omissions
 from ldkp.platform.orphans import FLOW_RUN, close_orphans, process_tags
 from ldkp.platform.shards import TaskWorkspace
 from ldkp.stages import Output
@@ -26,17 +32,24 @@ Values = Mapping[str, Any]
 
 # The flows that compare methods. Deployed, they send their encoders' work to the `gpu` pool.
 _SENDERS = ("pipeline", "benchmark", "sweep")
-# The step that a flow of another name consists of.
-_STEPS = {"batch": "predict"}
 _current: ContextVar["FlowContext"] = ContextVar("flow context")
-current = _current.get
+
+
+def current() -> "FlowContext":
+    # Not the variable's own `get`: a task that names it could not be pickled for Dask.
+    return _current.get()
 
 
 class FlowContext:
     def __init__(self, stage: str, plan: Plan, resources: ExitStack) -> None:
         sends = stage in _SENDERS and deployment.id is not None
         self.stage, self.plan = stage, plan if sends else plan.on_this_machine()
-        self.workspace = TaskWorkspace(self.plan.settings, resources)
+        force = ""
+        if plan.configuration.force:
+            # Work that is sent to a pool, perhaps more than once, is a part of the sender's run.
+            force = (sender() is not None and flow_run.parent_flow_run_id) or flow_run.id
+        self.workspace = TaskWorkspace(self.plan.settings, force, resources)
+        resources.enter_context(self.workspace.lease(plan.configuration.started))
         self.experiment = Experiment(self.plan, self.workspace)
         self.tracker = Tracker.connect()
         close_orphans(self.tracker)
@@ -61,11 +74,11 @@ class FlowContext:
 
         `resumes` is an earlier run to go on in.
         """
-        if stage == _STEPS.get(self.stage, self.stage):
+        if stage == self.stage:
             yield self._run or self._begin(params, tags, resumes)
         else:
             with self._open(stage, name, self.run.id, tags, resumes) as run:
-                store = {"store": without_credentials(self.workspace.store)}
+                store = {"store": without_credentials(self.workspace.store.location)}
                 run.log(params={**params, **store} if "store" in params else params)
                 yield run
 
@@ -124,9 +137,33 @@ def tracked(stage: str, plan: Plan) -> Iterator[None]:
             if context.pool:
                 context.pool.stop()
             context.run.log(context.counts)
+            _report_omissions(context)
+
+
+def _report_omissions(context: FlowContext) -> None:
+    omissions = context.experiment.omissions
+    tell(omissions)
+    context.run.log(
+        {
+            "left_out/unreadable": omissions.count("input"),
+            "left_out/failed": omissions.count("method"),
+        }
+    )
+    if not omissions:
+        return
+    omissions.announce()
+    context.run.log(tags={"ldkp.left_out": omissions.summary()[:5000]})
+    with TemporaryDirectory() as folder:
+        listing = Path(folder, "left-out.json")
+        listing.write_text(json.dumps([asdict(each) for each in omissions.values()], indent=1))
+        context.run.log_files(listing)
+    show_omissions(omissions)
 
 
 def record(run: Run, name: str, output: Output) -> Output:
     run.log_output(output)
+    if name in ("map", "tag", "split"):
+        # Each of these steps carries on the counts of the one before.
+        current().experiment.omissions.note_dropped("rows of the build's input", output.counts)
     log.info(f"{name}: {'reused' if output.reused else 'done'}")
     return output

@@ -10,10 +10,11 @@ from prefect.cache_policies import NO_CACHE
 from prefect.exceptions import CancelledRun
 from prefect.futures import PrefectFuture
 from prefect.runtime import flow_run
-from prefect.states import Cancelled
+from prefect.states import Cancelled, Completed
 
 from ldkp.errors import LdkpError, can_pass
 from ldkp.experiment.configuration import check_urls
+from ldkp.experiment.omissions import listening
 from ldkp.platform.context import current
 from ldkp.platform.dispatch import hand_back
 from ldkp.platform.display import show_logs
@@ -35,7 +36,8 @@ _PARAMETERS = """Args:
         profile: Ready-made settings. `demo` is tiny, `cpu` suits a laptop, `gpu` trains
             longformer-base-4096, and `paper` follows the paper's own procedure. `auto` is `demo`
             for the sample, and otherwise `gpu` or `cpu` by the hardware.
-        settings: Changes to the profile. A field that says `profile` takes the profile's value."""
+        settings: Changes to the profile. A field that says `profile` takes the profile's value.
+        force: Redo all work, and reuse nothing that an earlier run stored."""
 
 
 class Step(Task[P, R]):
@@ -78,7 +80,7 @@ def ldkp_task(run_name: Callable[..., str]) -> Callable[[Callable[P, R]], Step[P
 
 
 def ldkp_flow(name: str, run_name: Callable[..., str]) -> Callable[[Callable[P, R]], Flow[P, R]]:
-    """A flow that ends in `profile` and `settings`. `run_name` gets its parameters by name."""
+    """A flow that ends in `profile`, `settings` and `force`. `run_name` gets them all by name."""
 
     def name_run() -> str:
         # An error here would crash the run. The flow's own checks report it.
@@ -92,10 +94,15 @@ def ldkp_flow(name: str, run_name: Callable[..., str]) -> Callable[[Callable[P, 
             show_logs()
             check_urls([*arguments, *named.values()])
             try:
-                return hand_back(function(*arguments, **named))
+                with listening() as omissions:
+                    result = hand_back(function(*arguments, **named))
             except CancelledRun as error:
                 # Prefect would call a flow whose child was cancelled a failed one.
                 return Cancelled(message=str(error))
+            if faults := omissions.summary("input", "method"):
+                message = f"Left out {faults}. The next run tries these again."
+                return Completed(name="Incomplete", message=message, data=result)
+            return result
 
         summary, _, own = (function.__doc__ or "").partition("Args:")
         body.__doc__ = f"{summary.rstrip()}\n\n    {_PARAMETERS}{own}"

@@ -72,9 +72,10 @@ class Dispatcher:
     def run(self, flow: str, system: System, **parameters: Any) -> Any:
         """The flow's result. A run whose worker dies is started again."""
         name, configuration = f"{flow} {system.title}", self._experiment.plan.configuration
-        store = {"store": self._experiment.workspace.store}
+        store = {"store": self._experiment.workspace.store.location}
         form = to_form(configuration.overrides | system.changes | store)
         parameters |= {"profile": configuration.profile, "settings": form}
+        parameters["force"] = configuration.force
         with final(), get_client(sync_client=True) as client:
             for _ in range(self._patience.attempts):
                 child = self._start(client, flow, name, parameters)

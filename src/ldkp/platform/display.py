@@ -10,7 +10,10 @@ from prefect.context import FlowRunContext, TaskRunContext
 from prefect.logging.handlers import APILogHandler
 from prefect.runtime import flow_run
 
+from ldkp.experiment.omissions import Omissions
 from ldkp.text.markup import markdown
+
+_LISTED = 100
 
 
 class _RunLog(APILogHandler):
@@ -47,3 +50,12 @@ def show_markdown(key: str, description: str, text: str) -> None:
     )
     with get_client(sync_client=True) as client:
         client.create_artifact(artifact)
+
+
+def show_omissions(omissions: Omissions) -> None:
+    lines = []
+    for each in omissions.values():
+        lines += ["", f"**{markdown(each.what[0].upper() + each.what[1:])}: {each.count:,}**", ""]
+        lines += [f"- {markdown(name)}" for name in each.names[:_LISTED]]
+        lines += ["- The rest are in MLflow's `left-out.json`."] * bool(each.names[_LISTED:])
+    show_markdown("left-out", "What this run left out", "\n".join(lines))

@@ -76,5 +76,5 @@ def from_form(form: SettingsForm) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value != untouched[key]}
 
 
-def configured(profile: Profile, form: SettingsForm) -> Configuration:
-    return Configuration.of(profile, from_form(form))
+def configured(profile: Profile, form: SettingsForm, force: bool) -> Configuration:
+    return Configuration.of(profile, from_form(form), force)

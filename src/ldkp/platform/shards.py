@@ -10,7 +10,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from ldkp.errors import final
 from ldkp.settings.root import Settings
 from ldkp.stages import Output, Stage, Workspace, pool
-from ldkp.stages.store import run_group
+from ldkp.stages.store import Store
 
 # The task for the shards of each stage, and under "" that for all others. `ldkp.tasks` fills it.
 SHARD_TASKS: dict[str, Any] = {}
@@ -19,7 +19,7 @@ SHARD_TASKS: dict[str, Any] = {}
 class Work:
     """A shard's stages. It is no container, so Prefect does not spend time walking through it."""
 
-    def __init__(self, stages: Sequence[Stage], store: str, workers: int | None = None) -> None:
+    def __init__(self, stages: Sequence[Stage], store: Store, workers: int | None = None) -> None:
         self.stages, self.store, self.workers = stages, store, workers
         self.title = stages[0].title
 
@@ -27,12 +27,12 @@ class Work:
         """Here or, given a number of workers, on the process pool."""
         if self.workers:
             return next(pool.run_all([self.stages], self.store, self.workers))
-        return run_group(self.stages, self.store)
+        return self.store.run_group(self.stages)
 
 
 class TaskWorkspace(Workspace):
-    def __init__(self, settings: Settings, resources: ExitStack) -> None:
-        super().__init__(settings.store, settings.workers)
+    def __init__(self, settings: Settings, force: str, resources: ExitStack) -> None:
+        super().__init__(settings.store, settings.workers, force)
         self._dask_address = settings.dask
         self._resources = resources
 

@@ -43,17 +43,25 @@ def is_paper(source: Source) -> bool:
 
 def file_documents(
     source: Source, counts: Counter[str], encoding: str
-) -> Generator[tuple[str, Document] | LdkpError]:
+) -> Generator[tuple[str, Document] | LdkpError | str]:
     """A file's documents, each with the words that name its place in the file.
 
     A paper of an archive that cannot be read gives its error, so that the others are still read.
+    A member of no known format gives its name.
     """
+    stems = set()
     for name, stream in open_members(source):
         if name != source.location and not is_known(name):
-            counts["dropped/other_format"] += 1
+            yield name
             continue
+        stem = plain_name(name).stem
+        if name == source.location:
+            stem = source.id or stem
+        elif source.id or stem in stems:
+            stem = source.id + name.removeprefix(source.location)[not source.id :]
+        stems.add(stem)
         # A file's name need not be valid text, and an id must.
-        stem = plain_name(name).stem.encode(errors="replace").decode()
+        stem = stem.encode(errors="replace").decode()
         format = _format(name, stream.peek(_HEAD)[:_HEAD], encoding)
         if format == "rows":
             yield from row_documents(member_rows(source, name, stream, encoding, COLUMNS), stem)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -32,12 +33,19 @@ def report(
     results: Sequence[Result], corpora: Sequence[Corpus], settings: Settings, workspace: Workspace
 ) -> Output:
     """`report.html`, `results.txt`, `.md`, `.csv` and `.tex`, and the figures behind them."""
-    inputs = {"results": results, "corpora": corpora, "seed": settings.seed}
+    inputs: dict[str, Any] = {"results": results, "corpora": corpora, "seed": settings.seed}
+    inputs["read"] = {corpus.fingerprint: corpus.output.counts for corpus in corpora}
     return workspace.run(Stage("report", _write, inputs))
 
 
-def _write(folder: Path, results: Sequence[Result], corpora: Sequence[Corpus], seed: int) -> Counts:
-    chapters = _chapters(results, corpora, seed)
+def _write(
+    folder: Path,
+    results: Sequence[Result],
+    corpora: Sequence[Corpus],
+    seed: int,
+    read: dict[str, Counts],
+) -> Counts:
+    chapters = _chapters(results, corpora, seed, read)
     standings = [chapter.standings for chapter in chapters]
     breakdowns = {chapter.standings.corpus: chapter.breakdowns for chapter in chapters}
     screen = [*map(tables.standings_table, standings), tables.standings_legend(standings[0])]
@@ -63,7 +71,9 @@ def corpus_titles(corpora: Iterable[tuple[str, str]]) -> dict[tuple[str, str], s
     return {(n, mark): n if names.count(n) == 1 else f"{n} ({mark[:6]})" for n, mark in distinct}
 
 
-def _chapters(results: Sequence[Result], corpora: Sequence[Corpus], seed: int) -> list[Chapter]:
+def _chapters(
+    results: Sequence[Result], corpora: Sequence[Corpus], seed: int, read: dict[str, Counts]
+) -> list[Chapter]:
     # Two corpora may share a name, and only scores of the same documents may share a column.
     groups: dict[tuple[str, str], list[tuple[Result, Scorecard]]] = {}
     for result in results:
@@ -79,7 +89,7 @@ def _chapters(results: Sequence[Result], corpora: Sequence[Corpus], seed: int) -
         phrases = {method: orjson.loads(paths[method].read_bytes()) for method in standings.ranked}
         corpus = by_fingerprint[fingerprint]
         papers = samples.sample_papers(corpus, phrases)
-        overlapping = corpus.output.counts.get("dropped/overlap", 0)
+        overlapping = read[fingerprint].get("dropped/overlap", 0)
         chapters.append(Chapter(standings, break_down(standings), papers, overlapping))
     return chapters
 

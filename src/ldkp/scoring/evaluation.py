@@ -49,7 +49,7 @@ def evaluate(
     }
     results = []
     for method, output in predictions.items():
-        inputs = {**common, "predictions": output, "seconds": output.counts["seconds"]}
+        inputs = {**common, "predictions": output}
         stage = Stage("evaluate", _write_scores, inputs, label=f"{method} on {corpus.name}")
         results.append(Result(method, corpus.name, workspace.run(stage)))
     return results
@@ -68,7 +68,6 @@ def _write_scores(
     corpus_fingerprint: str,
     protocol: Protocol,
     seed: int,
-    seconds: float,
 ) -> Counts:
     samples: list[list[str]] = []
 
@@ -84,7 +83,7 @@ def _write_scores(
 
     card = Scorecard.of(score_corpus(pairs()), corpus_fingerprint, protocol, seed)
     documents, left_out = len(card.ids), card.metrics["left_out/all"]
-    timed = {**card.metrics, "seconds_per_document": seconds / documents}
+    timed = {**card.metrics, "seconds_per_document": predictions.counts["seconds"] / documents}
     replace(card, metrics=timed).write(folder)
     (folder / SAMPLES).write_bytes(orjson.dumps(samples))
     return {

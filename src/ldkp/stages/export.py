@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import uuid
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -13,7 +14,7 @@ from fsspec.core import url_to_fs
 
 from ldkp.errors import LdkpError
 from ldkp.files import cache_folder
-from ldkp.stages.outputs import MANIFEST, Output, differing_files, read_manifest
+from ldkp.stages.outputs import MANIFEST, Output, differing_files, read_manifest, stamp_copy
 from ldkp.stages.sources import absolute, is_url
 from ldkp.stages.stage import digest
 
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 
 # Holds an export's files until all have arrived, and marks the folder as ldkp's meanwhile.
 INCOMING = ".ldkp-incoming"
+_PROBE = ".ldkp-probe-"
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,31 @@ class Destination:
         files, root = url_to_fs(location)
         if files.exists(root) and not files.exists(f"{root}/{INCOMING}"):
             earlier = read_manifest(location) or {"files": ()}
-            if signature not in earlier["files"] and (files.isfile(root) or files.ls(root)):
+            names = (name for name in files.ls(root, detail=False) if _PROBE not in name)
+            is_taken = files.isfile(root) or any(name != f"{root}/" for name in names)
+            if is_taken and signature not in earlier["files"]:
                 raise LdkpError(
                     f"{location} already holds files that this command did not write. Name a new "
                     "or an empty folder."
                 )
         return cls(location, signature)
+
+    @classmethod
+    def writable(cls, location: str, signature: str) -> "Destination":
+        """`checked`, and tried with a small file, so that no work is done in vain."""
+        found = cls.checked(location, signature)
+        if location:
+            files, folder = url_to_fs(found.location)
+            while not is_url(location) and not Path(folder).exists():
+                folder = str(Path(folder).parent)
+            probe = f"{folder}/{_PROBE}{uuid.uuid4().hex}"
+            try:
+                files.pipe_file(probe, b"")
+                files.rm_file(probe)
+            except (OSError, NotImplementedError) as error:
+                reason = getattr(error, "strerror", None) or repr(error)
+                raise LdkpError(f"{found.location} cannot be written: {reason}") from None
+        return found
 
     def existing(self, name: str) -> str:
         """The location of a file of an earlier export, or else nothing."""
@@ -83,6 +104,8 @@ def _replace(folder: Path, location: str, earlier: dict[str, Any]) -> None:
     for number, name in enumerate(names):
         files.makedirs(f"{root}/{name}".rpartition("/")[0], exist_ok=True)
         files.mv(f"{incoming}/{number}", f"{root}/{name}")
+    if is_url(location):
+        files.pipe_file(f"{root}/{MANIFEST}", stamp_copy(location, manifest))
     if files.exists(incoming):
         files.rm(incoming, recursive=True)
 

@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from functools import partial
 from typing import Any
 
 from ldkp.collector import collect_less_often
@@ -15,7 +14,7 @@ from ldkp.errors import LdkpError
 from ldkp.files import home
 from ldkp.stages.outputs import Output
 from ldkp.stages.stage import Stage
-from ldkp.stages.store import run_group
+from ldkp.stages.store import Store
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _IDLE_SECONDS = 300
@@ -34,9 +33,11 @@ def cores() -> int:
     return cpu_count()
 
 
-def run_all(groups: Sequence[Sequence[Stage]], store: str, workers: int) -> Iterator[list[Output]]:
+def run_all(
+    groups: Sequence[Sequence[Stage]], store: Store, workers: int
+) -> Iterator[list[Output]]:
     try:
-        yield from executor(workers).map(partial(run_group, store=store), groups)
+        yield from executor(workers).map(store.run_group, groups)
     except KeyboardInterrupt:
         stop()
         raise

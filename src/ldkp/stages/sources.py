@@ -1,7 +1,10 @@
 """Input files, local or at fsspec URLs, with fingerprints that cost no reading."""
 
+import hashlib
+import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,8 +21,10 @@ class Source:
 
     location: str
     size: int
-    # The ETag or the modification time.
+    # Changes whenever the content does: the ETag, or the file's times.
     stamp: str
+    # The id of its document, if not its stem.
+    id: str = ""
 
     @property
     def name(self) -> str:
@@ -27,7 +32,8 @@ class Source:
 
     @property
     def fingerprint(self) -> str:
-        return f"{self.name}:{self.size}:{self.stamp}"
+        identity = ascii((self.location, self.size, self.stamp, self.id))
+        return f"{self.name}:{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
 
 
 def is_url(location: str) -> bool:
@@ -51,22 +57,57 @@ def find_sources(locations: Iterable[str]) -> list[Source]:
     sources: dict[str, Source] = {}
     for location in locations:
         files, path = url_to_fs(location)
+        files.invalidate_cache()
         roots = [path] if files.exists(path) else sorted(files.glob(path))
         found = [
             info
             for root in roots
             for name, info in sorted(files.find(root, detail=True).items())
-            if "/." not in name.removeprefix(root)
+            # An object store's "folder" may be an empty object whose name ends in a slash.
+            if "/." not in name.removeprefix(root) and not name.endswith("/")
         ]
         if not found:
             raise LdkpError(f"{location}: " + ("holds no file" if roots else "no such file"))
         for info in found:
-            local = isinstance(files, LocalFileSystem)
-            address = info["name"] if local else files.unstrip_protocol(info["name"])
-            sources[address] = Source(address, info["size"], _stamp(info))
+            if isinstance(files, LocalFileSystem):
+                sources[info["name"]] = _local(info["name"])
+            else:
+                address = files.unstrip_protocol(info["name"])
+                # With nothing to tell a change by, the file is read anew each time.
+                sources[address] = Source(address, info["size"], stamp(info) or uuid.uuid4().hex)
     return list(sources.values())
 
 
-def _stamp(info: dict[str, Any]) -> str:
+def _local(path: str) -> Source:
+    try:
+        state = Path(path).stat()
+    except OSError:
+        # A broken link is reported by whatever reads it.
+        return Source(path, 0, "")
+    # Archives and copies set the time of modification. No program can set the time of change.
+    return Source(path, state.st_size, f"{state.st_mtime_ns}:{state.st_ctime_ns}")
+
+
+def stamp(info: dict[str, Any]) -> str:
+    """What an fsspec listing says of a remote file that changes with its content, if anything."""
     keys = ("ETag", "etag", "mtime", "last_modified", "Last-Modified", "created")
     return str(next((info[key] for key in keys if info.get(key)), ""))
+
+
+def contents(folder: str) -> dict[str, str]:
+    """The checksum of each file of a folder, which is the same for a copy on any machine."""
+    return {
+        source.location.removeprefix(absolute(folder)): checksum(source.location, source.stamp)
+        for source in find_sources([absolute(folder)])
+    }
+
+
+@lru_cache(maxsize=4096)
+def checksum(location: str, stamp: str) -> str:
+    """The SHA-256 of a file, which is read once for as long as its stamp stays."""
+    files, path = url_to_fs(location)
+    found = hashlib.sha256()
+    with files.open(path, "rb") as file:
+        while block := file.read(1 << 22):
+            found.update(block)
+    return found.hexdigest()

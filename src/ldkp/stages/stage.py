@@ -2,23 +2,28 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from typing import Any
 
 # What a stage reports: `rows_in`, `rows_out`, `dropped/<reason>` and figures of its own.
 Counts = Mapping[str, float]
+# The counts of what a stage tried and could not do.
+FAILURES = ("failed", "dropped/unreadable")
+# A source file that is newer may differ from what this process has imported.
+STARTED = time.time()
 
 
 @dataclass(frozen=True)
 class Stage:
     """The call `write(folder, **inputs, **options)`, which fills an empty local folder.
 
-    The output is reused while `name` and `inputs` stay the same. An input is anything
-    with a `fingerprint` (a source, an output, a corpus), settings, a JSON value, or a dataclass,
-    list or dict of these. `options` cannot change the output: memory, threads, callbacks.
-    A stage that runs as a shard is pickled, so its `write` is a module's own function.
+    The output is reused while `name`, `inputs` and the code that `write` can run stay the same.
+    An input is anything with a `fingerprint` (a source, an output, a corpus), settings, a JSON
+    value, or a dataclass, list or dict of these. `options` cannot change the output: memory,
+    threads, callbacks. A stage that runs as a shard is pickled, so its `write` is a module's own.
     """
 
     name: str
@@ -27,6 +32,11 @@ class Stage:
     options: Mapping[str, Any] = field(default_factory=dict)
     # Tells shards apart in logs and in the Prefect UI.
     label: str = ""
+    # The modules and `module:name`s that `write` runs without naming them.
+    code: Sequence[str] = ()
+    # Of a stage that goes on past failures: tries those of an earlier output again, as
+    # `still_fails(output, **inputs, **options)`. The output is reused only if all recur.
+    still_fails: Callable[..., bool] | None = None
 
     @cached_property
     def recipe(self) -> dict[str, Any]:
@@ -34,15 +44,20 @@ class Stage:
 
     @cached_property
     def key(self) -> str:
-        return digest(self.recipe)
+        # A lone paper does not wait for this import.
+        from ldkp.stages.code import own_code, root_of
 
-    @property
-    def fingerprint(self) -> str:
-        return self.key
+        return digest([self.recipe, own_code().digest(root_of(self.write), *self.code)])
 
     @property
     def title(self) -> str:
         return f"{self.name} {self.label}".strip()
+
+    @property
+    def papers(self) -> int:
+        """How many papers a shard works on, or else one."""
+        shares = (self.inputs.get(name) for name in ("shard", "papers"))
+        return next((len(share) for share in shares if isinstance(share, Sized)), 1)
 
 
 def digest(value: Any) -> str:
@@ -52,7 +67,9 @@ def digest(value: Any) -> str:
 
 def _describe(value: Any) -> Any:
     if hasattr(value, "fingerprint"):
-        return value.fingerprint
+        # A stage may read an output's counts, which equal files need not share.
+        counts = getattr(value, "counts", None)
+        return f"{value.fingerprint}+{digest(counts)[:8]}" if counts else value.fingerprint
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     if is_dataclass(value):

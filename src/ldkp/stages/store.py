@@ -5,6 +5,8 @@ import os
 import shutil
 import time
 from collections.abc import Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,65 +14,112 @@ from filelock import FileLock
 from fsspec.core import url_to_fs
 
 from ldkp.files import cache_folder, remove, replacing
-from ldkp.stages.outputs import MANIFEST, Output, differing_files, read_manifest, write_manifest
+from ldkp.stages.outputs import (
+    MANIFEST,
+    Output,
+    differing_files,
+    read_manifest,
+    stamp_copy,
+    write_manifest,
+)
 from ldkp.stages.sources import is_url
-from ldkp.stages.stage import Stage
+from ldkp.stages.stage import FAILURES, Stage, digest
+from ldkp.stages.usage import mark_used
 
 _FULL = 1 << 20
+# The `force` of the store whose stage is running. Caches of its code add this to their keys.
+forcing: ContextVar[str] = ContextVar("forcing", default="")
 
 
-def location_of(stage: Stage, store: str) -> str:
-    return f"{store.rstrip('/')}/{stage.name}/{stage.key}"
+@dataclass(frozen=True)
+class Store:
+    location: str
+    # Under `--force`, the id of the run. Only what that run wrote is then reused.
+    force: str = ""
+    # Whether it ends with this process, so that no other code can have written to it.
+    temporary: bool = False
+
+    def key(self, stage: Stage) -> str:
+        return digest(stage.recipe) if self.temporary else stage.key
+
+    def location_of(self, stage: Stage) -> str:
+        return f"{self.location.rstrip('/')}/{stage.name}/{self.key(stage)}"
+
+    def finished(self, stage: Stage) -> Output | None:
+        """The stage's earlier output, if it is whole and holds no failure to try again."""
+        output = self._earlier(stage)
+        return None if output is None or _is_provisional(stage, output) else output
+
+    def run(self, stage: Stage) -> Output:
+        """The stage's output, written now unless it is there already."""
+        location, remote = self.location_of(stage), is_url(self.location)
+        target = cache_folder("uploads") / stage.key if remote else Path(location)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        token = forcing.set(self.force)
+        try:
+            # A second run that needs the same stage waits here, and then reuses it.
+            with FileLock(target.with_suffix(".lock")):
+                if (output := self._earlier(stage)) and _holds(stage, output):
+                    return output
+                with replacing(target, target.with_suffix(".partial")) as partial:
+                    manifest = self._write(stage, partial)
+                if remote:
+                    _upload(target, location, manifest)
+        finally:
+            forcing.reset(token)
+        return Output.of(location, manifest, reused=False)
+
+    def run_group(self, stages: Sequence[Stage]) -> list[Output]:
+        return [self.run(stage) for stage in stages]
+
+    def _earlier(self, stage: Stage) -> Output | None:
+        location = self.location_of(stage)
+        mark_used(location)
+        manifest = read_manifest(location)
+        if (
+            not manifest
+            or manifest["key"] != self.key(stage)
+            or self.force not in ("", manifest.get("force"))
+        ):
+            return None
+        whole = not differing_files(location, manifest, in_place=True)
+        return Output.of(location, manifest, reused=True) if whole else None
+
+    def _write(self, stage: Stage, folder: Path) -> dict[str, Any]:
+        try:
+            folder.mkdir()
+            start = time.perf_counter()
+            counts = stage.write(folder, **stage.inputs, **stage.options)
+            origin = {**stage.recipe, "key": self.key(stage), "force": self.force}
+            return write_manifest(folder, origin, counts, time.perf_counter() - start)
+        except Exception as error:
+            # Each library has an error of its own for this, and few are OSErrors.
+            if shutil.disk_usage(folder.parent).free < _FULL:
+                raise OSError(
+                    errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder.parent)
+                ) from error
+            raise
 
 
-def finished(stage: Stage, store: str) -> Output | None:
-    """The stage's earlier output, if it is whole."""
-    location = location_of(stage, store)
-    manifest = read_manifest(location)
-    if manifest and not differing_files(location, manifest):
-        return Output.of(location, manifest, reused=True)
-    return None
+def _is_provisional(stage: Stage, output: Output) -> bool:
+    return bool(stage.still_fails) and any(output.counts.get(name) for name in FAILURES)
 
 
-def run_stage(stage: Stage, store: str) -> Output:
-    """The stage's output, written now unless it is there already."""
-    location = location_of(stage, store)
-    target = cache_folder("uploads") / stage.key if is_url(store) else Path(location)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    # A second run that needs the same stage waits here, and then reuses it.
-    with FileLock(target.with_suffix(".lock")):
-        if output := finished(stage, store):
-            return output
-        with replacing(target, target.with_suffix(".partial")) as partial:
-            manifest = _write(stage, partial)
-        if is_url(store):
-            try:
-                upload(target, location)
-            finally:
-                remove(target)
-    return Output.of(location, manifest, reused=False)
+def _holds(stage: Stage, output: Output) -> bool:
+    if not stage.still_fails or not _is_provisional(stage, output):
+        return True
+    return stage.still_fails(output, **stage.inputs, **stage.options)
 
 
-def _write(stage: Stage, folder: Path) -> dict[str, Any]:
-    try:
-        folder.mkdir()
-        start = time.perf_counter()
-        counts = stage.write(folder, **stage.inputs, **stage.options)
-        return write_manifest(folder, stage, counts, time.perf_counter() - start)
-    except Exception as error:
-        # Each library has an error of its own for this, and few are OSErrors.
-        if shutil.disk_usage(folder.parent).free < _FULL:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder.parent)) from error
-        raise
-
-
-def run_group(stages: Sequence[Stage], store: str) -> list[Output]:
-    return [run_stage(stage, store) for stage in stages]
-
-
-def upload(folder: Path, location: str) -> None:
-    """Copy a folder to a URL. Object stores cannot rename, so the manifest goes last."""
+def _upload(folder: Path, location: str, manifest: dict[str, Any]) -> None:
+    """Move a folder to a URL. Object stores cannot rename, so the manifest goes last."""
     files, root = url_to_fs(location)
-    paths = [path for path in folder.rglob("*") if path.is_file()]
-    for path in sorted(paths, key=lambda path: path == folder / MANIFEST):
-        files.put_file(str(path), f"{root}/{path.relative_to(folder).as_posix()}")
+    try:
+        files.invalidate_cache()
+        if files.exists(root):
+            files.rm(root, recursive=True)
+        for name in manifest["files"]:
+            files.put_file(str(folder / name), f"{root}/{name}")
+        files.pipe_file(f"{root}/{MANIFEST}", stamp_copy(location, manifest))
+    finally:
+        remove(folder)

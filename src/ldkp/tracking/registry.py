@@ -22,7 +22,7 @@ from ldkp.stages.sources import without_credentials
 from ldkp.tracking.database import MLFLOW
 from ldkp.tracking.migration import FORMAT, FORMAT_TAG
 from ldkp.tracking.provenance import pinned_requirements, wheel_name, write_wheel
-from ldkp.tracking.store import tracking_client
+from ldkp.tracking.store import pages, tracking_client
 
 _FINGERPRINT = "ldkp.fingerprint"
 _FOLDER = "ldkp_model"
@@ -44,6 +44,11 @@ def register_model(client: MlflowClient, run_id: str, folder: Path, name: str) -
             source, model_id = logged.artifact_location, logged.model_id
             versions = [client.create_model_version(name, source, run_id, tags, model_id=model_id)]
     return f"models:/{name}/{versions[0].version}"
+
+
+def registered_fingerprints() -> set[str]:
+    versions = pages(tracking_client().search_model_versions, "name LIKE '%'")
+    return {each.tags[_FINGERPRINT] for each in versions if _FINGERPRINT in each.tags}
 
 
 def download_model(uri: str) -> Path:

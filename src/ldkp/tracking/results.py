@@ -1,7 +1,6 @@
 """What a corpus, a training, a prediction and its scores leave in their runs."""
 
 import logging
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,13 +19,13 @@ from ldkp.readers.predictions import PREDICTIONS
 from ldkp.settings.loading import flatten
 from ldkp.settings.root import Settings
 from ldkp.stages import Output, Stage, Workspace, read_manifest
-from ldkp.stages.store import finished
+from ldkp.stages.store import Store
 from ldkp.tracking.registry import register_model
 from ldkp.tracking.runs import Run, Tracker
 
 log = logging.getLogger(__name__)
 
-TRAINING = "ldkp.training"
+TRAINING, _FORCE = "ldkp.training", "ldkp.force"
 
 
 def log_card(run: Run, corpus: Output) -> None:
@@ -61,37 +60,41 @@ def log_scores(run: Run, scored: Scored, settings: Settings) -> None:
     tags = labels | {"ldkp.output": row.predictions, "ldkp.reused": str(row.reused).lower()}
     # MLflow's plots start with the metric that was logged first.
     metrics = sorted(scored.result.metrics.items(), key=lambda item: item[0] != "all/f1_at_5")
-    run.log(dict(metrics), params, tags)
+    run.log(dict(metrics), params, tags | _revisions(scored.corpus, train))
     run.log_corpora({"test": scored.corpus, "training": train})
     run.log_files(scored.result.output.path(), "scores")
     run.log_files(scored.predictions.path(PREDICTIONS))
 
 
 def size_tag(train: Corpus | None) -> str:
-    """The size that the corpus's name gives, or else its number of papers."""
-    if train is None:
-        return "none"
-    named = re.search(r"\b(small|medium|large)\b", train.name)
-    return named[1] if named else str(len(train))
+    """The name of its size if it is all of such a set, or else its number of papers."""
+    return "none" if train is None else train.origin.size or str(len(train))
 
 
-def training_tags(stage: Stage, train: Corpus) -> dict[str, str]:
+def _revisions(*corpora: Corpus | None) -> dict[str, str]:
+    found = (corpus.origin.revisions for corpus in corpora if corpus)
+    return {f"revision/{name}": commit for each in found for name, commit in each.items()}
+
+
+def training_tags(stage: Stage, train: Corpus, store: Store) -> dict[str, str]:
     tags = {TRAINING: stage.key, "method": stage.inputs["method"]}
-    return tags | {"corpus": train.name, "size": size_tag(train)}
+    tags |= {_FORCE: store.force} if store.force else {}
+    return tags | {"corpus": train.name, "size": size_tag(train)} | _revisions(train)
 
 
-def interrupted_run(tracker: Tracker, stage: Stage, store: str) -> str | None:
+def interrupted_run(tracker: Tracker, stage: Stage, store: Store) -> str | None:
     """The run of an earlier attempt at this training, if that left a checkpoint."""
-    if finished(stage, store) or not Checkpoints(store, stage.key).exist():
+    if store.finished(stage) or not Checkpoints(store, stage.key).exist():
         return None
-    attempts = tracker.find(f"tags.`{TRAINING}` = '{stage.key}'")
+    forced = f" AND tags.`{_FORCE}` = '{store.force}'" if store.force else ""
+    attempts = tracker.find(f"tags.`{TRAINING}` = '{stage.key}'{forced}")
     ended_early = attempts and attempts[0].info.status in ("KILLED", "FAILED")
     return attempts[0].info.run_id if ended_early else None
 
 
 def train_with_curves(run: Run, stage: Stage, workspace: Workspace) -> Model:
     """Log the curves as they are drawn or, if the model is reused, those that it kept."""
-    if finished(stage, workspace.store):
+    if workspace.store.finished(stage):
         model = run_training(stage, workspace)
         run.log_curves(read_curves(model.output.path(CURVES)))
         return model

@@ -1,7 +1,6 @@
 """Matching any two bibliographies."""
 
 import logging
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -55,9 +54,12 @@ def match_bibliographies(
         inputs = {"place": source.location, "encoding": encoding, "literal": literal}
         stages.append(Stage("records", _write, inputs, {"source": source}))
     parallel = sum(source.size for source, _ in files) > _PARALLEL_BYTES
-    with tempfile.TemporaryDirectory() as folder:
-        outputs = iter(Workspace(folder, settings.workers if parallel else 1).run_shards(stages))
-        with open_database(Path(folder), settings.memory_gb) as (database, scratch):
+    with Workspace.temporary(settings.workers if parallel else 1) as workspace:
+        outputs = iter(workspace.run_shards(stages))
+        with open_database(Path(workspace.store.location), settings.memory_gb) as (
+            database,
+            scratch,
+        ):
             for (name, side), location in zip(sides.items(), (left, right), strict=True):
                 add_view(database, f"all_{name}", [next(outputs).path(_FILE) for _ in side])
                 database.execute(

@@ -13,6 +13,9 @@ from xxhash import xxh3_128
 
 from ldkp.files import cache_folder, replacing
 from ldkp.methods.analysis.arrays import Analysis
+from ldkp.stages import digest
+from ldkp.stages.code import own_code
+from ldkp.stages.store import forcing
 
 if TYPE_CHECKING:
     from ldkp.methods.analysis.spacy_inference import PartOfSpeechModel
@@ -26,8 +29,6 @@ UNIVERSAL_TAGS = ("X", "NOUN", "ADJ")
 _BY_PENN_PREFIX = {"NN": NOUN, "JJ": ADJECTIVE, "AF": ADJECTIVE}
 # The Penn Treebank calls these nouns.
 _PRONOUN = re.compile("(some|any|every|no)(thing|one|body)")
-# Change the folder's name when the same tokens would get other tags.
-_CACHE = "tags-2"
 # A cached record is the seconds that tagging took, and then a byte for each token.
 _SECONDS = struct.Struct("<d")
 
@@ -54,7 +55,7 @@ def _from_disk(analysis: Analysis) -> bytes:
     content = xxh3_128(analysis.text.encode(errors="replace"))
     content.update(analysis.ends.tobytes())
     name = content.hexdigest()
-    path = cache_folder(f"{_CACHE}/{name[:2]}") / name
+    path = cache_folder(f"tags/{_edition(forcing.get())}/{name[:2]}") / name
     if path.exists() and path.stat().st_size == _SECONDS.size + len(analysis):
         return path.read_bytes()
     _model()
@@ -64,6 +65,12 @@ def _from_disk(analysis: Analysis) -> bytes:
     with replacing(path) as partial:
         partial.write_bytes(record)
     return record
+
+
+@cache
+def _edition(force: str) -> str:
+    """Tags are reused while the code that gives them stays, and not by a forced run."""
+    return digest([own_code().digest(f"{__name__}:_from_disk"), force])
 
 
 def tag(analysis: Analysis) -> Tags:

@@ -79,7 +79,8 @@ def _tallies(
     for shard in corpus.shards:
         if papers := min(wanted, sum(bool(reference_keys(paper)) for paper in shard)):
             inputs = {"shard": shard, "papers": papers, **shared}
-            stages.append(Stage("tally", _tally, inputs, label=f"{method} {shard.file[:5]}"))
+            label, code = f"{method} {shard.file[:5]}", [METHODS[method].ranking]
+            stages.append(Stage("tally", _tally, inputs, label=label, code=code))
         if not (wanted := wanted - papers):
             break
     outputs = workspace.run_shards(stages)

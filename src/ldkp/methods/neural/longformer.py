@@ -23,7 +23,8 @@ from ldkp.methods.neural.windows import TAGS, Tokens
 from ldkp.methods.protocol import Extractor, Monitor, TrainingData
 from ldkp.settings.neural import REMEMBERED, NeuralSettings
 from ldkp.settings.root import Settings
-from ldkp.stages import Counts, Output, Source, Stage, Workspace, find_sources
+from ldkp.stages import Counts, Output, Stage, Workspace
+from ldkp.stages.sources import contents
 
 # These spread the same steps over the hardware. Changing one resumes a training, and redoes none.
 _EXECUTION = {
@@ -38,7 +39,7 @@ def plan_training(
 ) -> Stage:
     neural = settings.neural
     is_folder = neural.encoder != TINY and Path(neural.encoder).is_dir()
-    files = find_sources([neural.encoder]) if is_folder else []
+    files = contents(neural.encoder) if is_folder else {}
     if is_folder:
         neural = neural.model_copy(update={"encoder": str(Path(neural.encoder).resolve())})
     texts = data.train if neural.encoder == TINY else None
@@ -92,7 +93,7 @@ def load(method: str, model: Path | None, settings: Settings) -> Extractor:
 
 
 def _write_vocabulary(
-    folder: Path, encoder: str, files: list[Source], texts: Corpus | None
+    folder: Path, encoder: str, files: dict[str, str], texts: Corpus | None
 ) -> Counts:
     if texts is None:
         fetch_vocabulary(encoder, folder)
@@ -127,7 +128,7 @@ def _write_tokens(folder: Path, shard: Shard, vocabulary: Output, tags: str, cut
 def _write_tagger(
     folder: Path,
     vocabulary: Output,
-    files: list[Source],
+    files: dict[str, str],
     shards: list[Output],
     validation: Corpus | None,
     recipe: dict[str, Any],

@@ -1,0 +1,54 @@
+"""Which outputs were used lately, and which runs are alive: all that pruning must respect."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ldkp.files import home
+from ldkp.stages.sources import is_url
+
+_RUNS = ".runs"
+
+
+def guard(store: Path) -> FileLock:
+    """Held to mark an output as used, and to take one away, so that the two cannot cross."""
+    return FileLock(store / ".usage.lock", poll_interval=0.002)
+
+
+def mark_used(location: str) -> None:
+    """An output's last use is its folder's time. A folder outside a store is left alone."""
+    store = Path(location).parent.parent
+    if not is_url(location) and (store / _RUNS).is_dir():
+        # The output may be gone, or the store read-only.
+        with suppress(OSError), guard(store):
+            os.utime(location)
+
+
+@contextmanager
+def leased(store: str, since: float) -> Iterator[None]:
+    """While this lasts, nothing that was used `since` is pruned, nor any of the home's caches."""
+    with ExitStack() as leases:
+        for folder in [home() / "cache", *([] if is_url(store) else [Path(store)])]:
+            lease = folder / _RUNS / f"{since:.3f}-{uuid.uuid4().hex}"
+            lease.parent.mkdir(parents=True, exist_ok=True)
+            with guard(folder):
+                leases.callback(lease.unlink, missing_ok=True)
+                leases.enter_context(FileLock(lease, thread_local=False))
+        yield
+
+
+def live_runs(store: Path) -> list[float]:
+    """When each run that holds a lease began. Call it under the `guard`."""
+    starts = []
+    for lease in store.glob(f"{_RUNS}/*-*"):
+        try:
+            # The system frees the lock of a process that was killed.
+            with FileLock(lease, timeout=0):
+                lease.unlink(missing_ok=True)
+        except Timeout:
+            starts.append(float(lease.name.partition("-")[0]))
+    return starts
