@@ -82,6 +82,8 @@ def score(save):
         "1: moss; 2: lichen",
         "Keywords:\n1. moss (0.9)\n2. lichen (0.8)",
         "Keyphrases: moss, lichen",
+        "Here they are:\n1.\xa0**moss**\n2. <b>lichen</b>",
+        "\x1b[32mmoss (0.9); lichen (0.8)\x1b[0m",
     ],
 )
 def test_a_usual_notation_is_read(read, cell):
@@ -126,6 +128,7 @@ def test_a_row_for_each_phrase_may_have_a_notation(read):
     [
         ("moss (0.9); lichen (0.8); fern", "'fern' has none"),
         ("1. moss; 2. lichen; fern", "'fern' has none"),
+        ("fern; 2. lichen", "'fern' has none"),
         ("{'fern': 0.5, 'lichen': 0.8, 'moss': 0.7}", "order of their scores"),
         ("moss~0.9; lichen~0.8", "notation that ldkp does not read"),
         ("moss 9.0; lichen 4.0", "notation that ldkp does not read"),
@@ -138,6 +141,13 @@ def test_a_row_for_each_phrase_may_have_a_notation(read):
 def test_an_unknown_notation_is_refused(score, cell, cause):
     with pytest.raises(LdkpError, match=f"theirs, line 3: .*{cause}"):
         score(cells("", cell))
+
+
+def test_one_odd_list_and_no_phrase_at_all_are_warned_of(score, caplog):
+    assert score(cells("moss; lichen; walls", "moss~0.9; lichen~0.8")) > 0
+    assert "line 3: 'moss~0.9' seems to hold" in caplog.text
+    assert score(cells("", "")) == 0
+    assert "has a predicted phrase" in caplog.text
 
 
 def test_wrong_phrases_score_zero(score):

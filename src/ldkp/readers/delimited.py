@@ -15,7 +15,6 @@ _SEPARATORS = ",;\t|"
 # Titles and notes above a table take fewer lines than this.
 _HEADER_WITHIN = 30
 _HEADER_CHARACTERS = 20_000
-_QUOTED = re.compile(r'[^"]*(?:""[^"]*)*')
 _reader = partial(csv.reader, skipinitialspace=True)
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_CHARACTERS))
@@ -75,7 +74,7 @@ def _records(text: Text, separator: str) -> Iterator[tuple[int, list[str]]]:
 
     def pieces() -> Iterator[str]:
         # A row goes on past its first line only in a quoted cell, which is fed in blocks.
-        while piece := text.line() if text.number == line else text.lines_within(_QUOTED):
+        while piece := text.line() if text.number == line else text.quoted_lines():
             yield piece
 
     try:

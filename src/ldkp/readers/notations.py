@@ -40,9 +40,16 @@ _DECIMAL = re.compile(r"-?\d*\.\d+(?:e-?\d+)?")
 _RANK = re.compile(r"[(\[#]?(\d{1,3})(?:[.)](?= |[^\W\d])|[:\]](?= )|\t| [-–](?= ))|#(\d{1,3}) ")
 _AFTER_SCORE = re.compile(r"(?<=\d[)\]]) +")
 _HEADING = re.compile(r"(?:key[ -]?(?:words|phrases)|predictions) ?:", re.I)
+# Colours from a terminal, and emphasis in HTML or Markdown.
+_STYLE = re.compile(r"\x1b\[[\d;]*m|</?(?:b|i|em|strong|mark|code|li|ul|ol)>|&nbsp;?|\*\*")
 _DIGIT = re.compile(r"\d")
 # Longer text is no phrase, and would make the patterns slow.
 _LONGEST = 300
+
+
+def unstyled(phrase: str) -> str:
+    """A phrase without the styling that it was copied with, whose codes would count as words."""
+    return _STYLE.sub("", phrase).replace("\xa0", " ").strip()
 
 
 def notation_of(lists: Iterable[Sequence[str]]) -> Notation | None:
@@ -123,8 +130,11 @@ def _without_ranks(items: Sequence[str]) -> Sequence[str]:
         return [
             f"{phrase} ({score})" for phrase, score in zip(items[::2], items[1::2], strict=True)
         ]
-    if not (items and _RANK.match(items[0])):
+    if not any(map(_RANK.match, items[:2])):
         return items
+    if items[0].endswith(":") and not _RANK.match(items[0]):
+        # Language models introduce their lists.
+        items = items[1:]
     ranked = [
         (int(rank[1] or rank[2]), item[rank.end() :].strip())
         for item in items
@@ -135,8 +145,9 @@ def _without_ranks(items: Sequence[str]) -> Sequence[str]:
     is_numbered = len(set(ranks)) == len(items) or ranks == [1] * len(items)
     if is_numbered and ranks[0] < 2:
         return [phrase for _, phrase in sorted(ranked, key=itemgetter(0))]
-    if ranks[0] < 2 and ranks[1:] and len(ranks) < len(items):
-        raise _unlike(items[0], next(item for item in items if not _RANK.match(item)), "rank")
+    if ranks[0] <= 2 and len(items) / 2 <= len(ranks) < len(items):
+        bare = next(item for item in items if not _RANK.match(item))
+        raise _unlike(next(filter(_RANK.match, items)), bare, "rank")
     return items
 
 

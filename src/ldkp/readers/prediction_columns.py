@@ -23,7 +23,7 @@ _OTHER_CONTENT = {*COLUMNS} - {*KEYPHRASE_COLUMNS} | {
     "mag_field_of_study", "headings", "sec_text", "sec_bio_tags", "doc_bio_tags", "lvl_1", "lvl_2",
     "lvl_3", "lvl_4", "prmu", "other_metadata", "keyphrase_stems", "extractive_keyphrases",
     "abstractive_keyphrases", "present_keyphrases", "absent_keyphrases", "author_keywords",
-    "references", "gold", "error", "method", "offsets",
+    "references", "gold", "error", "method", "offsets", "chosen", "candidates", "format",
 }  # fmt: skip
 # An address, a file's name, a code, a date, a number or a truth value.
 _NO_PHRASE = re.compile(r"[\W\d]*|true|false|(?=\S*[\d/.])[^\s;,|]+", re.I)
@@ -31,7 +31,7 @@ _NO_PHRASE = re.compile(r"[\W\d]*|true|false|(?=\S*[\d/.])[^\s;,|]+", re.I)
 
 def predictions_column(row: Row) -> str:
     for names in (PREDICTED, _LISTS, PHRASES):
-        match list(filter(row.has, names)):
+        match [name for name in names if name in row.values]:
             case [name]:
                 return name
             case [one, other, *_]:

@@ -13,7 +13,7 @@ import orjson
 from ldkp.documents import Keyphrase, Prediction
 from ldkp.errors import LdkpError, check_format
 from ldkp.readers.keyphrase_cells import as_list, separator_of
-from ldkp.readers.notations import Notation, notation_of, scored_phrases
+from ldkp.readers.notations import Notation, notation_of, scored_phrases, unstyled
 from ldkp.readers.prediction_columns import (
     HEADER,
     PHRASES,
@@ -149,7 +149,7 @@ def _strings(items: Sequence[Any]) -> list[str]:
     """The items, unless one is a pair or an object, whose phrase is taken as it is."""
     if any(isinstance(item, dict | list | tuple) for item in items):
         return []
-    return [text for item in items if (text := str(item).strip())]
+    return [text for item in items if (text := unstyled(str(item)))]
 
 
 def _read_notation(row: Row, strings: Sequence[str], notation: Notation | None) -> Sequence[Any]:
@@ -200,7 +200,7 @@ def _from_phrase_rows(rows: Iterable[Row], column: str) -> Iterator[tuple[Predic
         if id not in ranked:
             # Beside a column of scores, a phrase holds none.
             ranked[id], origins[id] = [], _origin(row, column, not row.has("score"))
-        if phrase := row.text(column):
+        if phrase := unstyled(row.text(column)):
             ranked[id].append((_count(row, "rank") or 0, from_spreadsheet(phrase)))
     lists = {id: [text for _, text in sorted(ranked[id], key=itemgetter(0))] for id in ranked}
     notation = notation_of(islice(lists.values(), _SAMPLE))

@@ -57,23 +57,13 @@ def line_batches(name: str, stream: IO[bytes]) -> Iterator[tuple[list[int], list
     number = 1
     try:
         while chunk := stream.read(_BUFFER):
-            numbers, lines, start = [], [], 0
-            while (end := chunk.find(b"\n", start)) >= 0:
-                if pending:
-                    first = b"".join([*pending, chunk[:end]])
-                    line, pending = (first, 0, len(first)), []
-                    is_blank = first.isspace()
-                elif chunk[start] <= _SPACE and (stop := _blank_end(chunk, start)):
-                    number, start = number + chunk.count(b"\n", start, stop), stop
-                    continue
-                else:
-                    line, is_blank = (chunk, start, end), False
-                if not is_blank:
-                    numbers.append(number)
-                    lines.append(line)
-                number, start = number + 1, end + 1
-            if lines:
-                yield numbers, lines, True
+            if start := chunk.find(b"\n") + 1:
+                first, pending = b"".join([*pending, chunk[: start - 1]]), []
+                lines = [(first, 0, len(first))] if first and not first.isspace() else []
+                numbers = [number] * len(lines)
+                number, start = _add_lines(chunk, start, number + 1, numbers, lines)
+                if lines:
+                    yield numbers, lines, True
             if start < len(chunk):
                 pending.append(chunk[start:])
             if sum(map(len, pending)) > limits.LINE_BYTES:
@@ -82,6 +72,23 @@ def line_batches(name: str, stream: IO[bytes]) -> Iterator[tuple[list[int], list
             yield [number], [(last, 0, len(last))], False
     except MemoryError:
         raise limits.out_of_memory(f"{name}, line {number}") from None
+
+
+def _add_lines(
+    chunk: bytes, start: int, number: int, numbers: list[int], lines: list[Line]
+) -> tuple[int, int]:
+    """Add the whole lines from `start` on, and return the number and the start of the next."""
+    while True:
+        while (end := chunk.find(b"\n", start)) >= 0:
+            if chunk[start] <= _SPACE and (stop := _blank_end(chunk, start)):
+                break
+            lines.append((chunk, start, end))
+            start = end + 1
+        after = number + len(lines) - len(numbers)
+        numbers += range(number, after)
+        if end < 0:
+            return after, start
+        number, start = after + chunk.count(b"\n", start, stop), stop
 
 
 def _blank_end(chunk: bytes, start: int) -> int:

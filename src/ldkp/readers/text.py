@@ -10,6 +10,7 @@ from ldkp.readers import limits
 from ldkp.readers.streams import too_long
 
 _BLOCK = 1 << 16
+_DOUBLED_QUOTES = re.compile(r'(?:""[^"]*)*')
 _BLANK = re.compile(r"\s*")
 
 
@@ -70,10 +71,11 @@ class Text:
         self.number += bool(last)
         return line
 
-    def lines_within(self, stretch: re.Pattern[str]) -> str:
-        """Some whole lines that `stretch` matches, or else the next line."""
-        found = stretch.match(self._block, self._at)
-        end = self._block.rfind("\n", self._at, found.end()) + 1 if found else 0
+    def quoted_lines(self) -> str:
+        """Within quotes: some whole lines that do not close them, or else the next line."""
+        quote = self._block.find('"', self._at)
+        doubled = _DOUBLED_QUOTES.match(self._block, quote) if quote >= 0 else None
+        end = self._block.rfind("\n", self._at, doubled.end() if doubled else None) + 1
         return self._take(end) if end else self.line()
 
     def skip_blank(self, blank: re.Pattern[str] = _BLANK) -> None:
