@@ -6,15 +6,11 @@ import os
 import random
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from unittest import mock
 
 import pytest
-from hypothesis import HealthCheck, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 import ldkp
 from ldkp.corpora import gathering, reading
@@ -35,7 +31,8 @@ class Mine:
     def extract(self, document, top):
         if document.id == os.environ.get("FAILING_PAPER"):
             raise RuntimeError("no answer")
-        phrases = ["{}", lexicon.WORD, lexicon.LOADED, (Path(__file__).parent / "late.txt").read_text()]
+        late = (Path(__file__).parent / "late.txt").read_text()
+        phrases = ["{}", lexicon.WORD, lexicon.LOADED, late]
         return Prediction(document.id, tuple(Keyphrase(each, 1.0) for each in phrases))
 """
 TEMPLATES = {
@@ -44,6 +41,8 @@ TEMPLATES = {
     "weights.txt": "{}",
     "late.txt": "{}",
 }
+CHANGES = {"limit.test": 3, "protocol": "padded", "seed": 1, "encoding": "latin-1"}
+CHANGES |= {"classical.yake.window": 4, "classical.tfidf.longest": 2, "classical.most_phrases": 9}
 KILLED = """
 import json, os, signal, sys
 from tests.experiment.test_reuse import outcome
@@ -94,27 +93,30 @@ def save(path, content):
     os.utime(path, (0, 0))
 
 
-class Researcher(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.scratch = tempfile.TemporaryDirectory()
-        self.folder = Path(self.scratch.name)
+STEPS = []
+
+
+def step(method):
+    STEPS.append(method)
+    return method
+
+
+class Researcher:
+    def __init__(self, folder, draw):
+        self.folder, self.draw = folder, draw
         self.method, self.top, self.changes, self.words, self.homes = "", None, {}, {}, 0
         (self.folder / "papers").mkdir()
         for number in range(6):
-            self.write_paper(number, number)
+            self.write_paper(number)
         for name in TEMPLATES:
-            self.edit_plugin(name, WORDS[len(self.words)])
-
-    def teardown(self):
-        self.scratch.cleanup()
+            self.edit_plugin(name)
 
     def arguments(self, home="home"):
         return str(self.folder), home, self.method, self.top, self.changes
 
-    @rule(number=st.integers(0, 8), seed=st.integers(0, 99))
-    def write_paper(self, number, seed):
-        draw = random.Random(seed)
+    @step
+    def write_paper(self, number=None):
+        draw, number = self.draw, self.draw.randrange(9) if number is None else number
         title, keywords = " ".join(draw.sample(WORDS, 4)), ", ".join(draw.sample(WORDS, 8))
         text = ". ".join(" of ".join(draw.sample(WORDS, 3)) for _ in range(12))
         save(
@@ -122,50 +124,50 @@ class Researcher(RuleBasedStateMachine):
             f"---\ntitle: {title}\nkeywords: {keywords}\n---\n{text}",
         )
 
-    @rule(number=st.integers(2, 8))
-    def remove_paper(self, number):
-        (self.folder / f"papers/p{number}.md").unlink(missing_ok=True)
+    @step
+    def remove_paper(self):
+        (self.folder / f"papers/p{self.draw.randrange(2, 6)}.md").unlink(missing_ok=True)
 
-    @rule(name=st.sampled_from(["p4.md", "p9.pdf", "notes.docx"]))
-    def write_rubbish(self, name):
+    @step
+    def write_rubbish(self):
+        name = self.draw.choice(["p4.md", "p9.pdf", "notes.docx"])
         save(self.folder / "papers" / name, b"\x80\x81 rubbish")
 
-    @rule(name=st.sampled_from(list(TEMPLATES)), word=st.sampled_from(WORDS))
-    def edit_plugin(self, name, word):
-        self.words[name] = word
+    @step
+    def edit_plugin(self, name=None):
+        name = name or self.draw.choice(list(TEMPLATES))
+        word = self.words[name] = self.draw.choice(
+            [w for w in WORDS if w not in self.words.values()]
+        )
         save(self.folder / name, TEMPLATES[name].format(word))
 
-    @rule(method=st.sampled_from(["", "", "yake", "tfidf"]), top=st.sampled_from([None, 2, 20]))
-    def choose(self, method, top):
-        self.method, self.top = method, top
+    @step
+    def choose(self):
+        self.method, self.top = map(self.draw.choice, (["", "yake", "tfidf"], [None, 2, 20]))
 
-    @rule(
-        change=st.sampled_from(
-            [("limit.test", 3), ("limit.test", None), ("protocol", "padded"), ("seed", 1),
-             ("classical.yake.window", 4), ("classical.tfidf.n", 2), ("encoding", "latin-1")]
-        )
-    )  # fmt: skip
-    def change_setting(self, change):
-        self.changes = self.changes | dict([change])
+    @step
+    def change_settings(self):
+        self.changes = dict(self.draw.sample(sorted(CHANGES.items()), 2))
 
-    @rule(seed=st.integers(0, 999), harm=st.sampled_from(["remove", "alter", "manifest"]))
-    def harm_store(self, seed, harm):
+    @step
+    def harm_store(self):
+        harm = self.draw.choice(["remove", "alter", "manifest"])
         pattern = MANIFEST if harm == "manifest" else "[!.]*"
         files = sorted(f for f in self.folder.glob(f"home/store/*/*/{pattern}") if f.is_file())
-        for file in random.Random(seed).sample(files, len(files) // 2):
+        for file in self.draw.sample(files, len(files) // 2):
             before, content = file.stat(), file.read_bytes()
             file.write_bytes(content.replace(b"1", b"2") if harm == "alter" else b"[]")
             os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
             if harm == "remove":
                 file.unlink()
 
-    @rule()
+    @step
     def prune_store(self):
         list(prune(self.folder / "home/store", time.time()))
 
-    @rule(seed=st.integers(100, 199))
-    def run_with_a_read_error(self, seed):
-        self.write_paper(1, seed)
+    @step
+    def run_with_a_read_error(self):
+        self.write_paper(1)
         read = reading.file_documents
 
         def failing(source, *rest):
@@ -182,9 +184,9 @@ class Researcher(RuleBasedStateMachine):
                         [o.names for o in left_out if o.fault == "input"]
                     )
 
-    @rule(word=st.sampled_from(WORDS))
-    def run_with_a_failing_method(self, word):
-        self.edit_plugin("late.txt", word)
+    @step
+    def run_with_a_failing_method(self):
+        self.edit_plugin("late.txt")
         with mock.patch.dict(os.environ, FAILING_PAPER="p0"):
             for _ in range(2):
                 [failed] = [
@@ -192,13 +194,18 @@ class Researcher(RuleBasedStateMachine):
                 ]
                 assert failed.names == ["p0: RuntimeError('no answer')"]
 
-    @rule(seed=st.integers(200, 299), after=st.integers(1, 25))
-    def run_and_be_killed(self, seed, after):
-        self.write_paper(0, seed)
-        command = [sys.executable, "-c", KILLED, str(after), json.dumps(self.arguments())]
+    @step
+    def run_and_be_killed(self):
+        self.write_paper(0)
+        command = [
+            sys.executable,
+            "-c",
+            KILLED,
+            str(self.draw.randint(1, 25)),
+            json.dumps(self.arguments()),
+        ]
         assert subprocess.run(command, cwd=Path(__file__).parents[2]).returncode == -9
 
-    @invariant()
     def gives_what_an_empty_home_gives(self):
         self.homes += 1
         found = outcome(*self.arguments())
@@ -209,10 +216,15 @@ class Researcher(RuleBasedStateMachine):
             assert phrases == [self.words[name] for name in TEMPLATES][: self.top]
 
 
-class TestBriefly(Researcher.TestCase):
-    settings = settings(max_examples=4, stateful_step_count=10, suppress_health_check=HealthCheck)
-
-
-@pytest.mark.slow
-class TestAtLength(Researcher.TestCase):
-    settings = settings(TestBriefly.settings, max_examples=15, stateful_step_count=20)
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 10))]
+)
+def test_after_each_step_a_run_equals_one_in_an_empty_home(tmp_path, seed):
+    draw = random.Random(seed)
+    researcher = Researcher(tmp_path, draw)
+    researcher.gives_what_an_empty_home_gives()
+    steps = [*STEPS, *draw.choices(STEPS, k=3), *[Researcher.edit_plugin] * 2]
+    for take in draw.sample(steps, len(steps)):
+        print(take.__name__)
+        take(researcher)
+        researcher.gives_what_an_empty_home_gives()

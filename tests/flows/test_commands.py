@@ -1,6 +1,7 @@
 """The flow commands as a user types them: one process each, from files to a score."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -60,3 +61,18 @@ def test_a_pipeline_and_a_sweep_print_their_tables(run, corpus):
 def test_a_flow_that_fails_ends_in_one_line(run, corpus):
     done = run("benchmark --corpus corpus --train corpus/test --method tfidf", code=1)
     assert "both trained on and tested on" in done.stderr.splitlines()[-1]
+
+
+def test_a_batch_keeps_its_work_and_fails_on_unreadable_input_each_time(run, folder):
+    (folder / "mixed").mkdir()
+    (folder / "mixed/good.txt").write_text("Soil moisture limits crop yield.")
+    (folder / "mixed/torn.pdf").write_bytes(b"%PDF-1.4")
+    (folder / "mixed/slides.pptx").touch()
+    written = []
+    for option in ("", "", "--force"):
+        done = run(f"batch mixed --method yake --out mixed-out {option}", code=1)
+        assert json.loads(Path(done.stdout.strip()).read_text())["id"] == "good"
+        assert "torn.pdf" in done.stderr and "slides.pptx" in done.stderr
+        assert "could not be read: 1" in done.stderr.splitlines()[-1]
+        written.append(max(file.stat().st_mtime for file in folder.glob("store/predict/*/*.zst")))
+    assert written[0] == written[1] < written[2]

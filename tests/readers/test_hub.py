@@ -1,6 +1,7 @@
 import hashlib
 import io
 import json
+import re
 import threading
 import zipfile
 from collections import Counter
@@ -9,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from ldkp.corpora.finding import find_corpus, splits_of
+from ldkp.corpora.preparation import prepare
 from ldkp.corpora.reading import read_documents
 from ldkp.errors import LdkpError
 
@@ -34,6 +36,9 @@ FILES = {
     **{f"ldkp10k/data/train_large_{part}.jsonl.zip": zipped(published(part)) for part in range(5)},
     "nus/test.jsonl": b'{"paper_id": 3, "document": ["Some", "text"]}\n',
 }
+OLD, NEW = "a" * 40, "b" * 40
+COMMITS = {OLD: FILES, NEW: {"ldkp3k/data/test.jsonl": published("t1", "t3")}}
+BRANCHES = {"main": OLD, "v1": OLD}
 
 
 @pytest.fixture
@@ -43,19 +48,22 @@ def downloads(tmp_path, monkeypatch):
 
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
-            self.file = self.path.removeprefix("/datasets/midas/").replace("/resolve/main", "")
-            content = FILES.get(self.file, b"")
+            name, revision, path = re.match(
+                r"/datasets/midas/(\w+)/resolve/(\w+)/(.*)", self.path
+            ).groups()
+            self.file, commit = f"{name}/{path}", BRANCHES.get(revision, revision)
+            content = self.content = COMMITS.get(commit, {}).get(self.file, b"")
             self.send_response(200 if content else 404)
-            self.send_header("X-Repo-Commit", "0" * 40)
+            self.send_header("X-Repo-Commit", commit)
             self.send_header("ETag", f'"{hashlib.sha1(content).hexdigest()}"')
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
 
         def do_GET(self):
             self.do_HEAD()
-            if self.file in FILES:
+            if self.content:
                 sent.append(self.file)
-                self.wfile.write(FILES[self.file])
+                self.wfile.write(self.content)
 
         def log_message(self, *arguments):
             pass
@@ -113,3 +121,18 @@ def test_the_splits_on_offer():
         find_corpus("nus/train")
     with pytest.raises(LdkpError, match="has no sizes"):
         find_corpus("nus/small/test")
+
+
+def test_a_corpus_follows_the_hub_and_records_its_commit(downloads, workspace, monkeypatch):
+    def read(name):
+        corpus = prepare([name], workspace)
+        return [paper.id for paper in corpus], corpus.origin.revisions, corpus.output.reused
+
+    old, new = ({"midas/ldkp3k": commit} for commit in (OLD, NEW))
+    assert read("ldkp3k") == (["t1", "t2"], old, False)
+    monkeypatch.setitem(BRANCHES, "main", NEW)
+    assert read("ldkp3k") == (["t1", "t3"], new, False)
+    assert read("ldkp3k@v1") == read(f"ldkp3k@{OLD}") == (["t1", "t2"], old, True)
+    assert read("ldkp3k@v1/small/test")[:2] == (["t1", "t2"], old)
+    with pytest.raises(LdkpError, match="Could not fetch"):
+        read("ldkp3k@none")

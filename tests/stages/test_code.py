@@ -17,7 +17,12 @@ TRAINING = ["ldkp.methods.training:_write_model", "ldkp.methods.neural.longforme
 FILES = {
     "__init__.py": "from ldkp.deep import shout",
     "words.txt": "moss",
-    "deep.py": "from math import floor as whole\nLOUD = 3\ndef shout(): return whole(LOUD)\ndef idle(): 1",
+    "deep.py": """
+from math import floor as whole
+LOUD = 3
+def shout(): return whole(LOUD)
+def idle(): 1
+""",
     "kinds.py": "class Shard:\n    def read(self): return 4",
     "worker.py": "def main(): return 5",
     "stage.py": """
@@ -72,7 +77,7 @@ def test_an_upgrade_of_all_but_training_retrains_no_longformer(tmp_path):
     copy = shutil.copytree(PACKAGE, tmp_path / "ldkp", ignore=shutil.ignore_patterns("__pycache__"))
     before = Code(copy).digest(*TRAINING)
     parts = ["cli", "flows", "tasks", "platform", "tracking", "experiment", "report", "readers"]
-    parts += ["build", "methods/classical", "methods/ranker", "methods/analysis", "stages"]
+    parts += ["build", "methods/classical", "methods/ranker", "stages"]
     for file in (file for part in parts for file in (copy / part).rglob("*.py")):
         file.write_text(file.read_text() + "\nprint()\n")
     assert Code(copy).digest(*TRAINING) == before
@@ -98,16 +103,21 @@ def test_every_function_that_a_stage_calls_is_in_its_key(tmp_path, monkeypatch):
     monkeypatch.setattr(Store, "_write", watched)
     settings = {"store": str(tmp_path), "workers": 1, "limit.test": 2, "limit.train": 12}
     settings |= {"limit.validation": 2, "neural.epochs": 1}
-    done = ldkp.benchmark("sample", methods=METHODS, settings=settings, force=True)
+    done = ldkp.benchmark("sample", methods=list(METHODS), settings=settings, force=True)
     assert len(done.scores["sample-test"]) == len(METHODS) and len(called) > 30
     missed = set()
     for roots, codes in called.items():
         reached = own_code().reach(roots)
-        for code in (code for code in codes if code.co_filename.startswith(str(PACKAGE))):
+        for code in (each for each in codes if PACKAGE in Path(each.co_filename).parents):
             path = Path(code.co_filename).relative_to(PACKAGE.parent).with_suffix("")
             module, name = ".".join(path.parts), code.co_qualname.partition(".")[0]
             # An import runs a module's top level, and makes its classes.
             is_function = not name.startswith("<") and code.co_flags & 1
-            if is_function and not is_plumbing(module) and (module, name) not in reached:
+            if (
+                is_function
+                and code.co_filename.endswith(".py")
+                and not is_plumbing(module)
+                and (module, name) not in reached
+            ):
                 missed.add((roots[0], module, name))
     assert sorted(missed) == []

@@ -69,3 +69,12 @@ def test_an_export_that_was_cut_short_is_not_finished_and_can_be_repeated(worksp
 def test_an_export_to_a_url_opens_again(workspace):
     location = export(written(workspace, card="1"), "memory://exports/out", "card")
     assert open_output(location).path("card").read_text() == "1"
+
+
+def test_a_folder_that_cannot_be_written_is_refused_at_once(tmp_path):
+    (tmp_path / "file").touch()
+    # Not by permissions, which do not bind the superuser.
+    with pytest.raises(LdkpError, match="cannot be written"):
+        Destination.writable(f"{tmp_path}/file/new/out", "a")
+    assert Destination.writable(f"{tmp_path}/new/out", "a").location == f"{tmp_path}/new/out"
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import os
 import shutil
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -76,7 +75,6 @@ def _launch(name: str, configuration: Configuration, parameters: dict[str, Any])
     from ldkp.platform.interrupts import interrupts_held
     from ldkp.platform.servers import connect_prefect, quiet_prefect
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     quiet_prefect()
     with connect_prefect() as wait:
         with interrupts_held():

@@ -97,14 +97,18 @@ def by_position(documents: Iterable[Document]) -> Iterator[Iterable[Document]]:
 
 
 def write_shards(
-    folder: Path, documents: Iterable[Document], name: str = "", divide: Division = by_position
+    folder: Path,
+    documents: Iterable[Document],
+    name: str = "",
+    divide: Division = by_position,
+    level: int = 1,
 ) -> int:
     """Write documents as a `Corpus` reads them, and return how many there were."""
     index: list[dict[str, Any]] = []
     for number, share in enumerate(divide(documents)):
         lines = list(map(_row, share))
         file = f"{number:05}.jsonl.zst"
-        content = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(b"".join(lines))
+        content = zstandard.ZstdCompressor(level, write_checksum=True).compress(b"".join(lines))
         (folder / file).write_bytes(content)
         fingerprint = hashlib.sha256(content).hexdigest()
         index.append({"file": file, "size": len(lines), "fingerprint": fingerprint})

@@ -27,6 +27,8 @@ T = TypeVar("T")
 PIECE_BYTES, SHARD_BYTES = 4_000_000, 1_000_000
 # A short document costs more than its length, and a PDF less than its size.
 _LEAST_BYTES, _PAPER_BYTES = 2_000, 60_000
+# A batch keeps its text for good, so it spends a little time on its size.
+_COMPRESSION = 5
 _IDS = "ids.json"
 
 
@@ -129,7 +131,7 @@ def _read(
             yield document
 
     divide = partial(by_content, weigh=_weigh_document, usual=SHARD_BYTES)
-    counts["rows_out"] = write_shards(folder, documents(), divide=divide)
+    counts["rows_out"] = write_shards(folder, documents(), divide=divide, level=_COMPRESSION)
     origin.save(folder)
     (folder / _IDS).write_text(json.dumps(ids))
     return counts

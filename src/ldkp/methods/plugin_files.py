@@ -32,7 +32,7 @@ def local_modules(name: str, file: Path) -> dict[str, Path]:
     found, waiting, seen = {name: file}, [name], {name}
     while waiting:
         importer = waiting.pop()
-        for each in {*_imports(importer, found[importer]), *_packages(importer)} - seen:
+        for each in {*_imports(importer, found[importer]), *with_packages(importer)} - seen:
             seen.add(each)
             top, spec = each.partition(".")[0], None
             if top != "ldkp" and top not in sys.builtin_module_names:
@@ -73,25 +73,23 @@ def _imports(name: str, file: Path) -> Iterator[str]:
     package = name if file.stem == "__init__" else name.rpartition(".")[0]
     for node in _nodes(file):
         if isinstance(node, ast.Import):
-            yield from (each for alias in node.names for each in _packages(f"{alias.name}."))
+            yield from (each for alias in node.names for each in with_packages(alias.name))
         elif isinstance(node, ast.ImportFrom):
             with suppress(ImportError):
                 start = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
                 yield from (
-                    each for alias in node.names for each in _packages(f"{start}.{alias.name}.")
+                    each for alias in node.names for each in with_packages(f"{start}.{alias.name}")
                 )
         elif isinstance(node, ast.Call) and re.search(
             "import_module|__import__", ast.unparse(node.func)
         ):
-            yield from (
-                each for n in node.args if _is_string(n) for each in _packages(f"{n.value}.")
-            )
+            yield from (each for n in node.args if _is_string(n) for each in with_packages(n.value))
 
 
-def _packages(name: str) -> list[str]:
-    """`a` and `a.b` for `a.b.c`."""
+def with_packages(name: str) -> list[str]:
+    """`a` and `a.b` for `a.b`."""
     parts = name.split(".")
-    return [".".join(parts[:end]) for end in range(1, len(parts))]
+    return [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
 
 
 def _is_installed(path: Path) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ldkp.errors import LdkpError
-from ldkp.methods.plugin_files import find_module, local_modules, named_files
+from ldkp.methods.plugin_files import find_module, local_modules, named_files, with_packages
 from ldkp.methods.protocol import Extractor
 from ldkp.stages import Source, digest, find_sources
 from ldkp.stages.stage import STARTED
@@ -96,5 +96,7 @@ def _refresh(method: str, aspect: str, state: str) -> None:
         is_new = _states.get((name, ""), "") != str(edited) and edited > STARTED
         changed |= bool(loaded and (Path(loaded) != file or is_new))
         _states[name, ""] = str(edited)
-    for name in modules.keys() - {"__main__"} if changed else ():
+    # A package without a file still holds its modules.
+    names = {each for own in modules for each in with_packages(own)} - {"__main__"}
+    for name in names if changed else ():
         sys.modules.pop(name, None)

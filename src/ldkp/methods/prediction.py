@@ -187,7 +187,7 @@ def _write_failures(folder: Path, errors: Mapping[str, str]) -> None:
 def _compress(lines: bytes) -> bytes:
     import zstandard
 
-    return zstandard.ZstdCompressor(level=3, write_checksum=True).compress(lines)
+    return zstandard.ZstdCompressor(level=9, write_checksum=True).compress(lines)
 
 
 def cut(prediction: Prediction, top: int | None) -> Prediction:

@@ -36,9 +36,12 @@ def cores() -> int:
 def run_all(
     groups: Sequence[Sequence[Stage]], store: Store, workers: int
 ) -> Iterator[list[Output]]:
+    futures = []
     try:
-        yield from executor(workers).map(store.run_group, groups)
+        futures += [executor(workers).submit(store.run_group, group) for group in groups]
+        yield from (future.result() for future in futures)
     except KeyboardInterrupt:
+        # loky fails what is left as it kills its workers, and cannot if that was cancelled.
         stop()
         raise
     except BrokenExecutor:
@@ -47,6 +50,10 @@ def run_all(
             "a worker process died, most likely for lack of memory. Finished shards are kept: "
             "run again with a lower `--set workers=N` or `--set memory_gb=N`."
         ) from None
+    except BaseException:
+        for future in futures:
+            future.cancel()
+        raise
 
 
 def executor(workers: int) -> Any:
