@@ -31,7 +31,7 @@ test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow
 
 bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks.interfaces $(DATA)
+	$(BIN)/python -m benchmarks.interfaces $(DATA) $(if $(BESIDE),--beside $(BESIDE))
 
 # Pins what .venv holds. A build label such as +cpu is not on PyPI.
 constraints:

@@ -1,6 +1,7 @@
 """Time and peak memory of each command, flow and API call, on an input and on ten times as much."""
 
 import argparse
+import compileall
 import csv
 import gzip
 import os
@@ -8,7 +9,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -41,11 +42,11 @@ process.cdist(left, right, scorer=fuzz.ratio, score_cutoff=80, workers=-1).argma
 
 
 @contextmanager
-def live_servers(home: Path) -> Iterator[float]:
+def live_servers(home: Path, code: Mapping[str, str] = {}) -> Iterator[float]:
     """`ldkp up` on free ports. Gives the seconds that it took to start."""
     start = time.perf_counter()
     command = [*LDKP, "up", "--prefect-port", "0", "--mlflow-port", "0"]
-    env = os.environ | {"LDKP_HOME": str(home)}
+    env = {**os.environ, **code, "LDKP_HOME": str(home)}
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as up:
         try:
             assert up.stdout and up.stdout.readline()
@@ -102,23 +103,39 @@ def _commands(data: Path, folder: Path) -> dict[str, Command]:
     }
 
 
+def _measure(data: Path, code: dict[str, str]) -> dict[str, Any]:
+    """`code` is the environment that chooses which ldkp runs."""
+    figures: dict[str, Any] = {"help": {"seconds": run_command([*LDKP, "--help"], code).seconds}}
+    with TemporaryDirectory() as scratch:
+        with live_servers(Path(scratch, "home"), code) as start:
+            figures["up"] = {"seconds": start}
+            for papers in SIZES:
+                _inputs(data, folder := Path(scratch, str(papers)), papers)
+                env = code | {"LDKP_HOME": f"{scratch}/home", "LDKP_STORE": str(folder / "store")}
+                env["MLFLOW_EXPERIMENT_NAME"] = f"{papers} papers"
+                for name, command in _commands(data, folder).items():
+                    used = run_command(command, env)
+                    row = {"seconds": used.seconds, "peak_mb": used.peak_mb}
+                    figures.setdefault(name, {})[f"{papers} papers"] = row
+        demo = run_command([*LDKP, "run"], code | {"LDKP_HOME": f"{scratch}/empty"})
+    return figures | {"demo": {"seconds": demo.seconds}}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--beside", metavar="COMMIT", help="also time ldkp as it was then")
     options = parser.parse_args()
-    figures: dict[str, Any] = {"help": {"seconds": run_command([*LDKP, "--help"]).seconds}}
-    with TemporaryDirectory() as scratch, live_servers(Path(scratch, "home")) as start:
-        figures["up"] = {"seconds": start}
-        for papers in SIZES:
-            folder = Path(scratch, str(papers))
-            _inputs(options.data, folder, papers)
-            env = {"LDKP_HOME": f"{scratch}/home", "LDKP_STORE": str(folder / "store")}
-            env["MLFLOW_EXPERIMENT_NAME"] = f"{papers} papers"
-            for name, command in _commands(options.data, folder).items():
-                used = run_command(command, env)
-                row = {"seconds": used.seconds, "peak_mb": used.peak_mb}
-                figures.setdefault(name, {})[f"{papers} papers"] = row
-    save("interfaces", figures)
+    if options.beside:
+        with TemporaryDirectory() as then:
+            archive = subprocess.check_output(["git", "archive", options.beside])
+            subprocess.run(["tar", "-xC", then], input=archive, check=True)
+            compileall.compile_dir(then, quiet=1)
+            save(
+                "interfaces-before",
+                {"commit": options.beside} | _measure(options.data, {"PYTHONPATH": f"{then}/src"}),
+            )
+    save("interfaces", _measure(options.data, {}))
 
 
 if __name__ == "__main__":

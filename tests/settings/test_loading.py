@@ -83,6 +83,11 @@ def test_a_profiles_values_are_not_the_users():
         assert each.neural.scope == "first_window"
 
 
+def test_a_form_can_set_what_a_model_remembers_back_to_its_default():
+    defaults = {"classical.kea.longest": 3, "ranker.absent": True, "neural.scope": "whole"}
+    assert from_form(to_form(defaults)) == defaults
+
+
 def test_every_setting_is_described():
     assert [key for key, field in setting_fields() if not field.description] == []
 

@@ -7,7 +7,14 @@ from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, create_model
 
 from ldkp.experiment.configuration import Configuration, Profile
 from ldkp.methods.table import METHODS, TRAINABLE
-from ldkp.settings.loading import PROFILES, flatten, nest, profile_settings, subgroup
+from ldkp.settings.loading import (
+    PROFILES,
+    flatten,
+    nest,
+    profile_settings,
+    remembered_keys,
+    subgroup,
+)
 from ldkp.settings.root import Settings
 
 BY_PROFILE = "profile"
@@ -61,7 +68,7 @@ def _varying() -> set[str]:
 if TYPE_CHECKING:
     SettingsForm = Settings
 else:
-    SettingsForm = _form(Settings, _varying())
+    SettingsForm = _form(Settings, _varying() | remembered_keys(TRAINABLE))
 UNTOUCHED = SettingsForm()
 
 

@@ -88,6 +88,7 @@ def _article(document: Document, prediction: Prediction) -> Iterator[str]:
         yield f'<li><mark class="{colour}">{escape(keyphrase.phrase)}</mark> '
         yield f"<small>{note}</small></li>\n"
     yield f"</ol>{escape(prediction.error or '')}</aside>\n<section>\n"
+    wordings = [keyphrase.phrase for keyphrase in prediction.keyphrases]
     for kind, text in document.parts:
-        yield f"<{_TAGS[kind]}>{highlight(text, classes)}</{_TAGS[kind]}>\n"
+        yield f"<{_TAGS[kind]}>{highlight(text, classes, wordings)}</{_TAGS[kind]}>\n"
     yield "</section>\n</article>\n"

@@ -66,6 +66,7 @@ def _sample(document: Document, ranked: Mapping[str, dict[str, str]]) -> Sample:
         verdict = "hit" if rank else "absent" if place == ABSENT else "missed"
         references.append((written.get(forms[0], " / ".join(forms)), verdict))
         classes |= dict.fromkeys(forms, verdict)
-    html = highlight(document.text[:_MOST_CHARACTERS], classes)
+    wordings = [*first.values(), *document.keyphrases]
+    html = highlight(document.text[:_MOST_CHARACTERS], classes, wordings)
     left_out = max(0, len(document.text) - _MOST_CHARACTERS)
     return Sample(document.title or document.id, references, predictions, html, left_out)
