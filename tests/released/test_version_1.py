@@ -168,3 +168,17 @@ def test_newly_logged_code_uses_only_public_names():
     attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
     used = {node.attr for node in attributes if getattr(node.value, "id", "") == "ldkp"}
     assert "extract" in used and used <= set(ldkp.__all__)
+
+
+def test_a_damaged_or_unlisted_model_keeps_no_other_from_being_migrated(registry, capsys):
+    from mlflow import MlflowClient
+    from mlflow.pyfunc import load_model
+
+    client = MlflowClient()
+    shutil.rmtree(client.get_model_version("ldkp-ranker", "2").source.removeprefix("file://"))
+    client.delete_logged_model(Path(client.get_model_version("ldkp-tfidf", "1").source).parent.name)
+    assert main(["migrate"]) == 1
+    said = capsys.readouterr()
+    assert said.out.count("Migrated") == len(MODELS) - 1 and "models:/ldkp-ranker/2" in said.err
+    assert len(load_model("models:/ldkp-tfidf/1").predict(as_frame(registry))) == 2
+    assert main(["migrate", str(registry / "models/counts")]) == 0

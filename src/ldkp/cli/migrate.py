@@ -1,6 +1,7 @@
 """Let the MLflow models that ldkp 0.1.0 logged load in this release. Their data is untouched."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -15,12 +16,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ldkp.stages.sources import without_credentials
     from ldkp.tracking.migration import migrate_folder, migrate_store
     from ldkp.tracking.store import experiment_id, tracking_client
 
-    if arguments.folders:
-        migrated = [str(folder) for folder in arguments.folders if migrate_folder(folder)]
-    else:
-        experiment_id(tracking_client())
-        migrated = list(migrate_store(tracking_client()))
-    print("\n".join(f"Migrated {model}" for model in migrated) or "Nothing needed migrating.")
+    migrated: Iterable[str] = (
+        str(folder) for folder in arguments.folders if migrate_folder(folder)
+    )
+    if not (place := ", ".join(map(str, arguments.folders))):
+        experiment_id(client := tracking_client())
+        migrated, place = migrate_store(client), without_credentials(client.tracking_uri)
+    model = None
+    for model in migrated:
+        print(f"Migrated {model}")
+    if not model:
+        print(f"Nothing needed migrating in {place}.")

@@ -7,9 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mlflow import MlflowClient
-from mlflow.artifacts import download_artifacts
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
+from ldkp.errors import LdkpError
 from ldkp.files import replacing
+from ldkp.methods.models import CARD
 from ldkp.tracking.store import pages
 
 log = logging.getLogger(__name__)
@@ -37,28 +39,42 @@ def migrate_once(client: MlflowClient, experiment: str) -> None:
                 log.info(f"Migrated the logged model {model}.")
             client.set_experiment_tag(experiment, FORMAT_TAG, FORMAT)
     except Exception as error:  # each artifact store has errors of its own
-        log.warning(f"Earlier models could not be migrated ({error}). Run `ldkp migrate`.")
+        log.warning(f"`ldkp migrate` has work left: {error}")
 
 
 def migrate_store(client: MlflowClient) -> Iterator[str]:
-    """Migrate each model of version 1 in any experiment, and yield its address."""
+    """Migrate each model of version 1, and yield its address. One that fails stops no other."""
     experiments = [each.experiment_id for each in pages(client.search_experiments)]
-    for model in list(pages(client.search_logged_models, experiments, "name LIKE 'ldkp-%'")):
+    ours, failures = "name LIKE 'ldkp-%'", []
+    logged = list(pages(client.search_logged_models, experiments, ours))
+    # A registered version outlives its logged model, and its experiment.
+    places = {model.artifact_location: model.model_uri for model in logged} | {
+        each.source: f"models:/{each.name}/{each.version}"
+        for each in pages(client.search_model_versions, ours)
+        if not each.source.startswith("models:/")
+    }
+    for model in logged:
         if FORMAT_TAG in model.tags or model.status != "READY":
-            continue
-        with TemporaryDirectory() as folder:
-            code = f"{model.artifact_location}/{_CODE}"
-            download_artifacts(code, dst_path=folder, tracking_uri=client.tracking_uri)
-            written = migrate_folder(Path(folder))
-            for file in written:
-                client.log_model_artifact(model.model_id, str(file))
-        client.set_logged_model_tags(model.model_id, {FORMAT_TAG: FORMAT})
-        if written:
-            yield f"{model.name} ({model.model_uri})"
+            del places[model.artifact_location]
+    for place, address in places.items():
+        try:
+            with TemporaryDirectory() as folder:
+                repository = get_artifact_repository(place, client.tracking_uri)
+                repository.download_artifacts(_CODE, folder)
+                written = migrate_folder(Path(folder))
+                for file in written:
+                    repository.log_artifact(str(file))
+            yield from [address] if written else []
+        except Exception as error:  # each artifact store has errors of its own
+            failures.append(f"{address}: {error}")
+    if failures:
+        raise LdkpError("some models could not be migrated:\n" + "\n".join(failures))
 
 
 def migrate_folder(folder: Path) -> list[Path]:
     """The files that a logged model's folder gains, in a safe order. Its first code is kept."""
+    if (folder / CARD).exists():
+        return []
     code = (folder / _CODE).read_bytes()
     if b"from ldkp.extractors." not in code:
         return []
