@@ -144,3 +144,39 @@ def test_a_new_method_is_a_function_and_one_row(own, write_papers, monkeypatch):
     done = ldkp.benchmark(test, methods=["rarest", "yake"], models=model, settings=own)
     assert [row["failed"] for row in done.scores["test"].values()] == [0, 0, 0]
     assert "Rarest" in Path(done.report).read_text()
+
+
+def test_a_model_whose_folder_was_given_to_another_is_refused(tmp_path):
+    first = ldkp.train("tfidf", "sample", out=tmp_path / "m", settings={"limit.train": 5})
+    second = ldkp.train("tfidf", "sample", out=tmp_path / "m", settings={"limit.train": 6})
+    assert ldkp.extract_text("Soil moisture limits crop yield.", model=second)
+    with pytest.raises(ldkp.LdkpError, match="now holds another model"):
+        ldkp.benchmark("sample", models=[first, second])
+    with pytest.raises(ldkp.LdkpError, match="now holds another model"):
+        ldkp.extract_text("Soil moisture limits crop yield.", model=first)
+
+
+ROW = {"id": "a", "text": "Soil moisture limits crop yield.", "keyphrases": ["soil moisture"]}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: ldkp.train("kea", [ROW]),
+        lambda: ldkp.train("kea", "sample", settings=["workers=1"]),
+        lambda: ldkp.benchmark(list(ldkp.read(ROW))),
+        lambda: ldkp.match([ROW], [ROW]),
+        lambda: ldkp.score([ROW], [ROW]),
+        lambda: ldkp.score(list(ldkp.extract(ROW)), list(ldkp.extract(ROW))),
+        lambda: ldkp.extract_text(None),
+        lambda: ldkp.extract(ROW, top="3"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(call):
+    with pytest.raises(ldkp.LdkpError, match=r"not a \w+$|dictionary|at least 1"):
+        call()
+
+
+def test_rows_can_be_the_references():
+    [prediction] = ldkp.extract(ROW, method="yake")
+    assert ldkp.score(ROW, prediction)["all/recall_at_10"] == 1

@@ -61,7 +61,9 @@ def extract(
     Without `top`, each has as many phrases as the method chooses, or else ten. Where the method
     fails on a document, its prediction has `error` set.
     """
-    chosen = settings if isinstance(settings, Settings) else profile_settings("cpu", settings)
+    chosen = (
+        settings if isinstance(settings, Settings) else profile_settings("cpu", _changes(settings))
+    )
     extraction = Extraction.of(method, model, top, chosen)
     documents = read(inputs, encoding=chosen.encoding, workers=chosen.workers)
     return (prediction for _, prediction in extraction.run(documents))
@@ -76,6 +78,8 @@ def extract_text(
     settings: Changes | Settings | None = None,
 ) -> tuple[Keyphrase, ...]:
     """The keyphrases of a string, best first. It is taken as it is, so offsets refer to it."""
+    if not isinstance(text, str):
+        raise LdkpError(f"expected a string, not a {type(text).__name__}")
     document = Document("text", sections=(Section("", text),))
     [prediction] = extract(document, method=method, model=model, top=top, settings=settings)
     if prediction.error:
@@ -95,7 +99,9 @@ def read(
     A file that cannot be read raises `LdkpError`, unless `on_unreadable` takes the error.
     """
     counts: Counter[str] = Counter()
-    listed = [inputs] if isinstance(inputs, Location | Document | Mapping) else inputs
+    if hasattr(inputs, "columns"):
+        raise LdkpError('give a data frame as its rows: frame.to_dict("records")')
+    listed = _each(inputs, Location | Document | Mapping, "a path, a Document or a row")
     found = (find_input(str(each)) if isinstance(each, Location) else each for each in listed)
     yield from read_documents(found, counts, encoding, workers, on_unreadable, log.warning)
     if removed := counts["keyword_lines_removed"]:
@@ -118,7 +124,7 @@ def train(
     from ldkp.experiment.checks import plan_training
 
     corpora = _listed(train), _listed(validation), _listed(exclude)
-    chosen = Configuration.of(profile, settings or {})
+    chosen = Configuration.of(profile, _changes(settings))
     experiment, papers = _begin(plan_training(method, *corpora, os.fspath(out), chosen))
     model = experiment.train(experiment.plan.systems[0], papers)
     return open_model(experiment.plan.destination.receive(model.output))
@@ -140,7 +146,7 @@ def benchmark(
     from ldkp.report.writing import corpus_titles
 
     named = _listed(corpus), _listed(methods), _listed(models), _listed(train), _listed(validation)
-    chosen = Configuration.of(profile, settings or {})
+    chosen = Configuration.of(profile, _changes(settings))
     experiment, papers = _begin(plan_benchmark(*named, os.fspath(out), chosen))
     plan = experiment.plan
     trained = [replace(each, model=experiment.train(each, papers)) for each in plan.untrained]
@@ -158,8 +164,8 @@ def benchmark(
 
 
 def score(
-    references: Location | Iterable[Document],
-    predictions: Location | Iterable[Prediction],
+    references: Input | Iterable[Input],
+    predictions: Location | Prediction | Iterable[Prediction],
     *,
     protocol: Protocol = "ldkp",
     encoding: str = "utf-8",
@@ -170,6 +176,10 @@ def score(
 
     protocol = profile_settings("cpu", {"protocol": protocol}).protocol
     name = str(predictions) if isinstance(predictions, Location) else "predictions"
+    if not isinstance(references, Location):
+        references = read(references, encoding=references_encoding or encoding)
+    if not isinstance(predictions, Location):
+        predictions = _each(predictions, Prediction, "a file of predictions, or Predictions")
     scores = score_predictions(references, predictions, encoding, references_encoding, name)
     return scores.metrics(protocol)
 
@@ -184,13 +194,31 @@ def match(
     """The left id, the right id and the score of each match between two bibliographies."""
     from ldkp.build.matching.bibliographies import match_bibliographies
 
-    chosen = profile_settings("cpu", settings)
-    return list(match_bibliographies(str(left), str(right), chosen, right_encoding))
+    chosen = profile_settings("cpu", _changes(settings))
+    left, right = _listed([left, right])
+    return list(match_bibliographies(left, right, chosen, right_encoding))
+
+
+def _each(given: Any, kinds: Any, wanted: str) -> Iterator[Any]:
+    """One thing of some kinds, or each of several."""
+    alone = isinstance(given, kinds | Location | Mapping) or not isinstance(given, Iterable)
+    for each in [given] if alone else given:
+        if not isinstance(each, kinds):
+            raise LdkpError(f"expected {wanted}, not a {type(each).__name__}")
+        yield each
 
 
 def _listed(given: Location | Model | Iterable[Location | Model]) -> list[str]:
-    listed = [given] if isinstance(given, Location | Model) else given
-    return [each.output.location if isinstance(each, Model) else str(each) for each in listed]
+    listed = _each(given, Location | Model, "a name or a path")
+    return [
+        str(each.checked().output.location if isinstance(each, Model) else each) for each in listed
+    ]
+
+
+def _changes(settings: Changes | None) -> Changes:
+    if not isinstance(settings, Mapping | None):
+        raise LdkpError('settings is a dictionary, such as {"limit.train": 200}')
+    return settings or {}
 
 
 def _begin(plan: Plan) -> tuple[Experiment, Papers]:

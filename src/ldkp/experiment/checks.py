@@ -5,6 +5,7 @@ They are quick and need no server. Commands, flows and the Python API all begin 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 from ldkp.corpora.finding import find_input
@@ -171,7 +172,7 @@ def plan_batch(
 ) -> Plan:
     configuration = configuration.for_input(sample := is_sample(*inputs))
     settings = configuration.settings
-    for location in () if sample else inputs:
+    for location in filterfalse(is_sample, inputs):
         find_input(location)
     split = Split.checked("test", [SAMPLE], settings) if sample else Split(INPUT, inputs)
     destination = Destination.checked(out, PREDICTIONS)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
+from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -39,8 +40,8 @@ class Extraction:
     def of(
         cls, method: str | None, model: ModelChoice, top: int | None, settings: Settings
     ) -> Self:
-        if top is not None and top < 1:
-            raise LdkpError(f"top must be at least 1, not {top}")
+        if top is not None and not (isinstance(top, Integral) and top >= 1):
+            raise LdkpError(f"top must be at least 1, not {top!r}")
         opened = model if isinstance(model, Model) else open_model(model) if model else None
         name = find_method(method or (opened.method if opened else DEFAULT_METHOD)).name
         if opened and opened.method != name:

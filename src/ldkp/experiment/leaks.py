@@ -37,7 +37,9 @@ def keep_apart(
         ids = overlap(corpus, known, workspace)
         if ids:
             fate = "They are left out" if remove else "They are kept, so scores are too high"
-            log.warning(f"{len(ids):,} papers of {corpus.name} {fault}, such as {ids[0]}. {fate}.")
+            log.warning(
+                f"Papers of {corpus.name} that {fault}: {len(ids):,}, such as {ids[0]}. {fate}."
+            )
         corpus = leave_out(corpus, ids if remove else [], workspace)
         counts[f"overlap/{role}"] = len(ids)
         counts.update({f"read/{role}/{name}": n for name, n in corpus.output.counts.items()})

@@ -74,17 +74,19 @@ class Experiment:
 
     def read(self, split: Split) -> Corpus:
         settings, workspace, role = self.plan.settings, self.workspace, split.role
-        if role == INPUT:
-            return gather(split.corpora, short_name(split.corpora), settings.encoding, workspace)
         size = "" if split.size == "auto" or is_sample(*split.corpora) else split.size
         corpora = [
             self._sample() if is_sample(corpus) else f"{corpus}/{size}" if size else corpus
             for corpus in split.corpora
         ]
+        if role == INPUT:
+            return gather(corpora, short_name(split.corpora), settings.encoding, workspace)
         if role in split.drawn:
             whole = prepare(corpora, workspace, split.divided, None, settings.encoding, split.label)
             return hold_out(whole, split.drawn, role, split.limit, settings.seed, workspace)
         label = SAMPLE if is_sample(*split.corpora) else split.label
+        if not label and any(map(is_sample, split.corpora)):
+            label = short_name(split.corpora)
         name = "-".join(filter(None, [label, size * (role == "train"), role])) if label else None
         return prepare(corpora, workspace, role, split.limit, settings.encoding, name)
 

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Self
 
 from ldkp.errors import LdkpError, check_format
 from ldkp.methods.protocol import Extractor
@@ -25,7 +26,7 @@ class Model:
 
     @property
     def path(self) -> Path:
-        return self.output.path()
+        return self.checked().output.path()
 
     @property
     def name(self) -> str:
@@ -34,6 +35,16 @@ class Model:
     @property
     def fingerprint(self) -> str:
         return self.output.fingerprint
+
+    def checked(self) -> Self:
+        """Refuse to stand for another model that has since been written to the same folder."""
+        if (found := read_manifest(self.output.location)) and found[
+            "fingerprint"
+        ] != self.fingerprint:
+            raise LdkpError(
+                f"{self.output.location} now holds another model: give each its own folder"
+            )
+        return self
 
 
 def write_card(folder: Path, method: str, neural: bool, papers: dict[str, int]) -> None:
