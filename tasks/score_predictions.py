@@ -21,6 +21,8 @@ def score_predictions(passes: Sequence[Sequence[Predicted]]) -> list[Scored]:
         context.run.log_corpora({"test": corpus})
     for each in scored:
         name = each.predicted.label + (f" on {each.corpus.name}" if len(corpora) > 1 else "")
-        with context.step("evaluate", name, params={}) as run:
-            log_scores(run, each, context.plan.settings)
+        if (pair := (each.predicted.label, each.predicted.corpus)) not in context.logged:
+            with context.step("evaluate", name, params={}) as run:
+                log_scores(run, each, context.plan.settings)
+            context.logged.add(pair)
     return scored

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+from ldkp.experiment.inputs import SPLITS
 from ldkp.experiment.leaks import Papers
 from ldkp.experiment.systems import System
 from ldkp.methods.models import open_model
@@ -25,6 +26,7 @@ def train_model(system: System, papers: Papers) -> System:
     resumes = interrupted_run(context.tracker, stage, context.workspace.store)
     with context.step("train", name, params, resumes, **tags) as run:
         run.log_corpora({"training": papers.train, "validation": papers.validation})
+        run.log({k: n for k, n in papers.counts.items() if k.split("/")[1] in SPLITS[1:]})
         model = train_with_curves(run, stage, context.workspace)
         record(run, name, model.output)
         register(run, model)

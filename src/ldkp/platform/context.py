@@ -42,6 +42,8 @@ class FlowContext:
         close_orphans(self.tracker)
         # Logged when the flow ends.
         self.counts: dict[str, float] = {}
+        # The scores that have their runs, which a retried task must not log again.
+        self.logged: set[tuple[str, str]] = set()
         self._resources = resources
         self._run: Run | None = None
         self.pool = Dispatcher(self.experiment, self.run) if sends else None
@@ -63,7 +65,8 @@ class FlowContext:
             yield self._run or self._begin(params, tags, resumes)
         else:
             with self._open(stage, name, self.run.id, tags, resumes) as run:
-                run.log(params=params)
+                store = {"store": without_credentials(self.workspace.store)}
+                run.log(params={**params, **store} if "store" in params else params)
                 yield run
 
     def _begin(self, params: Values, tags: Values, resumes: str | None) -> Run:

@@ -24,7 +24,7 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled, Cancelling, Crashed
 from pydantic_core import to_jsonable_python
 
-from ldkp.errors import LdkpError
+from ldkp.errors import LdkpError, final
 from ldkp.experiment.steps import Experiment
 from ldkp.experiment.systems import System
 from ldkp.platform.forms import to_form
@@ -75,7 +75,7 @@ class Dispatcher:
         store = {"store": self._experiment.workspace.store}
         form = to_form(configuration.overrides | system.changes | store)
         parameters |= {"profile": configuration.profile, "settings": form}
-        with get_client(sync_client=True) as client:
+        with final(), get_client(sync_client=True) as client:
             for _ in range(self._patience.attempts):
                 child = self._start(client, flow, name, parameters)
                 try:

@@ -7,6 +7,7 @@ from typing import Any
 
 from prefect.task_runners import ThreadPoolTaskRunner
 
+from ldkp.errors import final
 from ldkp.settings.root import Settings
 from ldkp.stages import Output, Stage, Workspace, pool
 from ldkp.stages.store import run_group
@@ -35,6 +36,7 @@ class TaskWorkspace(Workspace):
         self._dask_address = settings.dask
         self._resources = resources
 
+    @final()
     def _run_here(self, group: Sequence[Stage]) -> list[Output]:
         return _task(group)(Work(group, self.store))
 
@@ -61,8 +63,8 @@ class TaskWorkspace(Workspace):
             runner.submit(_task(group), {"work": Work(group, self.store, workers)})
             for group in groups
         ]
-        for future in futures:
-            yield future.result()
+        with final():
+            yield from (future.result() for future in futures)
 
     @cached_property
     def _dask(self) -> Any:

@@ -29,7 +29,7 @@ RETRY_SECONDS = 60
 
 @dataclass
 class Tracker:
-    """The connection that a flow and its subflows share."""
+    """The connection that a flow and its tasks share."""
 
     client: MlflowClient
     experiment: str
