@@ -130,7 +130,7 @@ def test_training_resumes_on_another_machine_when_its_own_dies(stack, s3, worker
     assert [child.state.type.value for child in children] == ["CRASHED", "COMPLETED", "COMPLETED"]
     [resumed] = stack.tracked(children[1])
     assert (resumed.info.run_id, resumed.info.status) == (begun.info.run_id, "FINISHED")
-    assert resumed.data.tags["mlflow.parentRunId"] == stack.tracked(parent)[0].info.run_id
+    assert resumed.data.tags["mlflow.parentRunId"] == stack.tracked(parent)[-1].info.run_id
     assert any(name.startswith("system/") for name in resumed.data.metrics)
     logs = [line.message for line in stack.prefect.read_logs(sort="TIMESTAMP_DESC")]
     assert any("resum" in line.lower() and "step" in line for line in logs)

@@ -29,7 +29,11 @@ _SENDERS = ("pipeline", "benchmark", "sweep")
 # The step that a flow of another name consists of.
 _STEPS = {"batch": "predict"}
 _current: ContextVar["FlowContext"] = ContextVar("flow context")
-current = _current.get
+
+
+def current() -> "FlowContext":
+    # Not the variable's own `get`: a task that names it could not be pickled for Dask.
+    return _current.get()
 
 
 class FlowContext:
