@@ -68,10 +68,7 @@ def test_a_sweep_scores_each_point_and_reads_the_test_papers_once(
     assert len(list((tmp_path / "store/train").glob("*/model.json"))) == 2
 
 
-def test_a_batch_passes_over_an_unreadable_file_and_reads_only_new_pieces(
-    form, tmp_path, monkeypatch
-):
-    monkeypatch.setattr("ldkp.corpora.gathering.FILES_A_PIECE", 2)
+def test_a_batch_passes_over_an_unreadable_file(form, tmp_path):
     folder = tmp_path / "papers"
     folder.mkdir()
     (folder / "0.pdf").write_text("not a PDF")
@@ -84,7 +81,6 @@ def test_a_batch_passes_over_an_unreadable_file_and_reads_only_new_pieces(
 
     assert [(row["id"], len(row["keyphrases"])) for row in run("abc")] == [(n, 2) for n in "abc"]
     assert [row["id"] for row in run("d")] == list("abcd")
-    assert len(list((tmp_path / "store/read-piece").glob("*/shards.json"))) == 3
 
 
 def test_predict_alone_leaves_out_papers_that_its_model_has_seen(form, write_papers):

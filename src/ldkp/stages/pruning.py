@@ -13,8 +13,6 @@ from ldkp.stages.usage import guard, live_runs
 
 # A key, and what a stage that is running or was killed has beside it. Nothing else is ldkp's.
 _OURS = re.compile(r"[0-9a-f]{20}(\.partial|\.pruned|\.lock|\.json)?")
-# File times are coarser than the clock.
-_SLACK_SECONDS = 0.05
 
 
 def prune(
@@ -64,8 +62,7 @@ def _take(path: Path, before: float, dry: bool) -> bool:
     store, gone = path.parent.parent, path.with_suffix(".pruned")
     with guard(store):
         starts = live_runs(store)
-        limit = min([before, *(start - _SLACK_SECONDS for start in starts)])
-        if not path.exists() or path.stat().st_mtime >= limit:
+        if not path.exists() or path.stat().st_mtime >= min([before, *starts]):
             return False
         # A stage that is running need not touch its lock, its checkpoint or its partial folder.
         if starts and (path.suffix or path.parent.name in ("checkpoints", "scratch")):

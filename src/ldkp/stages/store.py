@@ -63,6 +63,7 @@ class Store:
                     return output
                 with replacing(target, target.with_suffix(".partial")) as partial:
                     manifest = self._write(stage, partial)
+                mark_used(location)
                 if remote:
                     _upload(target, location, manifest)
         finally:

@@ -1,6 +1,7 @@
 """Which outputs were used lately, and which runs are alive: all that pruning must respect."""
 
 import os
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -25,7 +26,8 @@ def mark_used(location: str) -> None:
     if not is_url(location) and (store / _RUNS).is_dir():
         # The output may be gone, or the store read-only.
         with suppress(OSError), guard(store):
-            os.utime(location)
+            # The time that the system would give is coarser than the clock.
+            os.utime(location, (time.time(),) * 2)
 
 
 @contextmanager
@@ -33,7 +35,7 @@ def leased(store: str, since: float) -> Iterator[None]:
     """While this lasts, nothing that was used `since` is pruned, nor any of the home's caches."""
     with ExitStack() as leases:
         for folder in [home() / "cache", *([] if is_url(store) else [Path(store)])]:
-            lease = folder / _RUNS / f"{since:.3f}-{uuid.uuid4().hex}"
+            lease = folder / _RUNS / f"{since}-{uuid.uuid4().hex}"
             lease.parent.mkdir(parents=True, exist_ok=True)
             with guard(folder):
                 leases.callback(lease.unlink, missing_ok=True)
