@@ -116,14 +116,15 @@ def test_a_full_disk_is_one_line_and_the_next_run_goes_on(env, tmp_path, write_p
         subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+# Its signals are no files that it names, which would count as its data.
 WAITING = """
 import pathlib, time
 from ldkp.documents import Keyphrase, Prediction
 
 class Waiting:
     def extract(self, document, top):
-        pathlib.Path(__file__).with_name("here").touch()
-        while not pathlib.Path(__file__).with_name("go").exists():
+        pathlib.Path(__file__ + "-here").touch()
+        while not pathlib.Path(__file__ + "-go").exists():
             time.sleep(0.1)
         return Prediction(document.id, (Keyphrase(document.title, 1.0),))
 """
@@ -139,8 +140,8 @@ def test_work_outlasts_the_tracking_server_and_the_next_run_logs_it(env, tmp_pat
         with mlflow_server(port, database) as server:
             server.wait()
             cut_off = thread.submit(ldkp, env, *command)
-            until(lambda: (tmp_path / "here").exists() or cut_off.done())
-        (tmp_path / "go").touch()
+            until(lambda: (tmp_path / "waiting.py-here").exists() or cut_off.done())
+        (tmp_path / "waiting.py-go").touch()
     assert "the next run will log it" in cut_off.result().stderr
     with mlflow_server(port, database) as server:
         server.wait()
