@@ -1,3 +1,4 @@
+import logging
 from collections.abc import Sequence
 
 from ldkp.corpora.corpus import Corpus
@@ -5,6 +6,8 @@ from ldkp.methods.prediction import total
 from ldkp.platform.context import current
 from ldkp.platform.declaring import ldkp_task
 from ldkp.stages import Output
+
+log = logging.getLogger(__name__)
 
 
 @ldkp_task(lambda corpus: f"extract from {len(corpus):,} documents of {corpus.name}")
@@ -16,6 +19,8 @@ def extract_keyphrases(corpus: Corpus) -> Sequence[Output]:
     counts, label = total(parts), context.plan.systems[0].label
     context.counts |= {f"read/{name}": n for name, n in corpus.output.counts.items()}
     context.counts |= {f"{label}/{name}": n for name, n in counts.items()} | dict(counts)
+    kept = sum(part.counts["rows_out"] for part in parts if part.reused)
+    log.info(f"{label}: {len(corpus) - kept:,} documents done, {kept:,} reused")
     reused = str(all(part.reused for part in parts)).lower()
     context.run.log(tags={"ldkp.reused": reused, "corpus": corpus.name})
     return parts

@@ -1,4 +1,5 @@
 import json
+import os
 import zipfile
 import zlib
 from pathlib import Path
@@ -100,3 +101,37 @@ def test_what_was_passed_over_is_named_by_every_run(batch, folder):
 
 def test_a_limit_takes_the_first_documents(batch, folder):
     assert batch(folder, **{"limit.test": 3}).ids == batch(folder).ids[:3]
+
+
+def test_a_folder_that_cannot_be_listed_is_unreadable_input(batch, folder, monkeypatch):
+    for name in ("locked", "empty"):
+        (folder / name).mkdir()
+    scan = os.scandir
+
+    def refusing(path):
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return scan(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    [named] = batch(folder).left_out["input"]
+    assert str(folder / "locked") in named
+
+
+def test_corpora_of_one_name_each_have_their_omissions(write_papers, tmp_path):
+    for number, place in enumerate(("x", "y")):
+        for split in ("train", "test"):
+            (tmp_path / place / "papers" / split).mkdir(parents=True)
+            write_papers(f"{place}/papers/{split}/a", [number + 2 * len(split)])
+        (tmp_path / place / "papers/test/torn.pdf").write_bytes(b"%PDF-1.4")
+        (tmp_path / place / "papers/test/notes.docx").touch()
+    done = ldkp.benchmark([tmp_path / place / "papers" for place in "xy"], methods="yake")
+    assert [(each.fault, each.count) for each in done.left_out] == [("input", 2), (None, 2)]
+
+
+@pytest.mark.parametrize("good", [1, 2, 38, 150])
+def test_the_rows_before_a_fault_are_kept(batch, tmp_path, good):
+    rows = [json.dumps({"id": f"r{n}", "text": "Soil moisture."}) for n in range(good)]
+    (tmp_path / "rows.jsonl").write_text("\n".join([*rows, '{"id": "x", broken', *rows[:1]]))
+    done = batch(tmp_path / "rows.jsonl")
+    assert len(done.rows) == good and f"line {good + 1}" in done.left_out["input"][0]

@@ -1,5 +1,6 @@
 """A user's own method is redone when anything that it depends on changes, and only then."""
 
+import sys
 import time
 
 import pytest
@@ -30,6 +31,25 @@ def plugin(folder, phrase, start="", attribute="", name="mine.py"):
         ("word.py", {"start": "import word", "phrase": "word.WORD"}),
         ("lib/word.py", {"start": "from lib import word", "phrase": "word.WORD"}),
         ("data/w.txt", {"phrase": "(HERE / 'data' / 'w.txt').read_text()[8:12]"}),
+        ("../w.txt", {"phrase": "(HERE.parents[0] / 'w.txt').read_text()[8:12]"}),
+        (
+            "../far.py",
+            {
+                "start": "import sys; sys.path.append(str(HERE.parent)); import far",
+                "phrase": "far.WORD",
+            },
+        ),
+        (
+            "own.txt",
+            {
+                "attribute": "def __init__(self): self.depends_on = os.environ['WEIGHTS']",
+                "phrase": "open(self.depends_on).read()[8:12]",
+            },
+        ),
+        (
+            "w_en.txt",
+            {"start": "LANG = 'en'", "phrase": "(HERE / f'w_{LANG}.txt').read_text()[8:12]"},
+        ),
         ("w.txt", {"phrase": "open(f'{HERE}/w.txt').read()[8:12]"}),
         ("mine.txt", {"phrase": "pathlib.Path(__file__).with_suffix('.txt').read_text()[8:12]"}),
         (
@@ -46,6 +66,7 @@ def test_a_changed_module_or_file_redoes_it(
 ):
     method, papers = plugin(tmp_path / "own", **parts), write_papers("papers", [1])
     monkeypatch.setenv("WEIGHTS", str(path := tmp_path / "own" / file))
+    monkeypatch.setattr("sys.path", sys.path[:])
     path.parent.mkdir(exist_ok=True)
     for word in ("moss", "fern"):
         time.sleep(0.01)

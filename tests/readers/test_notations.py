@@ -191,3 +191,11 @@ def test_the_column_is_named(score, caplog):
     assert "the predictions are read from `preds`\n" in caplog.text
     score(table("id,keyphrases,notes", ["a", "moss; fern", "a first try"]))
     assert "read from `keyphrases`, and not from `notes`" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["summary", "content"])
+def test_a_list_under_the_name_of_a_text_could_be_the_predictions(save, name):
+    row = {"id": "a", "text": "Moss and lichen grow.", "keyphrases": ["moss", "lichen"]}
+    own = save("own.csv", f"id,keyphrases,{name}\na,moss; lichen,fern; reed\n")
+    with pytest.raises(ldkp.LdkpError, match=f"`{name}` could hold"):
+        ldkp.score(row, own)

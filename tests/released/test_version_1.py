@@ -176,10 +176,11 @@ def test_newly_logged_code_uses_only_public_names():
 
 
 def test_a_damaged_or_unlisted_model_keeps_no_other_from_being_migrated(registry, capsys):
-    from mlflow import MlflowClient
     from mlflow.pyfunc import load_model
 
-    client = MlflowClient()
+    from ldkp.tracking.store import tracking_client
+
+    client = tracking_client()
     shutil.rmtree(client.get_model_version("ldkp-ranker", "2").source.removeprefix("file://"))
     client.delete_logged_model(Path(client.get_model_version("ldkp-tfidf", "1").source).parent.name)
     assert main(["migrate"]) == 1

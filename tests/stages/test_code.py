@@ -1,5 +1,6 @@
 """A stage's key covers the code that it runs, and little else."""
 
+import logging
 import shutil
 import sys
 from collections import defaultdict
@@ -101,6 +102,8 @@ def test_every_function_that_a_stage_calls_is_in_its_key(tmp_path, monkeypatch):
             sys.setprofile(outer)
 
     monkeypatch.setattr(Store, "_write", watched)
+    # A command that ran earlier has left its own.
+    monkeypatch.setattr(logging.getLogger("ldkp"), "handlers", [])
     settings = {"store": str(tmp_path), "workers": 1, "limit.test": 2, "limit.train": 12}
     settings |= {"limit.validation": 2, "neural.epochs": 1}
     done = ldkp.benchmark("sample", methods=list(METHODS), settings=settings, force=True)

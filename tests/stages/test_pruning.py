@@ -84,3 +84,17 @@ def test_a_registered_model_stays_and_loads(workspace, write_papers):
 @pytest.mark.parametrize("option", ["--store=memory://b", "--store=nowhere", "--older-than=-1"])
 def test_what_cannot_be_pruned_is_refused(workspace, option):
     assert main(["prune", option]) == 1
+
+
+def test_a_folder_that_is_no_store_is_left_alone(workspace, tmp_path):
+    (own := tmp_path / "mine/papers" / ("0" * 20)).mkdir(parents=True)
+    assert main(["prune", "--older-than=0", f"--store={tmp_path}/mine"]) == 1 and own.exists()
+
+
+def test_an_extraction_keeps_its_model(workspace, write_papers):
+    model = ldkp.train("tfidf", papers := write_papers("papers", range(3)))
+    predictions = ldkp.extract(papers, model=model)
+    next(predictions)
+    assert main(["prune", "--older-than=0"]) == 0 and model.path.exists()
+    assert len(list(predictions)) == 2
+    assert main(["prune", "--older-than=0"]) == 0 and not Path(model.output.location).exists()

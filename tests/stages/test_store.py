@@ -69,6 +69,9 @@ def test_a_changed_input_or_setting_is_redone(workspace, text):
         lambda folder: (folder / MANIFEST).write_text("[]"),
         lambda folder: (folder / MANIFEST).write_text('{"format": 1}'),
         lambda folder: (folder / MANIFEST).write_bytes(b"\xff\xfe\x80"),
+        lambda folder: rewrite(
+            folder / MANIFEST, (folder / MANIFEST).read_text().replace("rows_out", "x")
+        ),
         lambda folder: rewrite(folder / "deep/out.txt", "ONe"),
     ],
 )
@@ -192,3 +195,27 @@ def test_many_shards_share_tasks_and_progress_counts_papers(workspace, monkeypat
         "size: 3 of 433",
         "size: 433 of 433",
     ]
+
+
+def test_nothing_is_stored_from_an_input_that_another_run_rewrote(workspace):
+    draws = iter("ab")
+    draw = Stage("draw", lambda folder: {"n": (folder / "x").write_text(next(draws))}, {})
+    copy = Stage("copy", lambda folder, drawn: {}, {"drawn": [workspace.run(draw)]})
+    Workspace(workspace.store.location, 1, force="other").run(draw)
+    with pytest.raises(LdkpError, match="another run has rewritten"):
+        workspace.run(copy)
+    assert not workspace.store.finished(copy)
+
+
+def test_only_the_run_that_writes_a_stage_tidies_up(workspace):
+    tidied = []
+    stage = Stage("long", lambda folder: {}, {}, tidy=lambda: tidied.append(1))
+    assert [workspace.run(stage).reused for _ in range(2)] == [False, True] and tidied == [1]
+
+
+def test_a_worker_with_other_code_stores_nothing(workspace, text, monkeypatch):
+    stage = stage_of(text)
+    assert stage.key
+    monkeypatch.setattr(Stage, "code_here", lambda stage: "newer")
+    with pytest.raises(LdkpError, match="other code"):
+        workspace.run(stage)

@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from ldkp.stages import is_url
     from ldkp.stages.pruning import prune, prune_caches
+    from ldkp.stages.usage import count_runs
     from ldkp.stages.workspace import store_location
     from ldkp.tracking.registry import registered_fingerprints
 
@@ -46,6 +47,9 @@ def run(arguments: argparse.Namespace) -> None:
     for cache, size in prune_caches(before, dry):
         freed[f"cache of {cache}"] += size
     for name, size in freed.most_common():
-        print(f"{size / 1e6:>10,.1f} MB  {name}")
+        if size >= 50_000:
+            print(f"{size / 1e6:>10,.1f} MB  {name}")
+    if runs := count_runs(Path(store)):
+        print(f"Runs in progress: {runs}. What they use, checkpoints and caches are kept.")
     done = "Would free" if dry else "Freed"
     print(f"{done} {freed.total() / 1e6:,.1f} MB of {store} and the caches.")

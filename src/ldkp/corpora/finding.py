@@ -96,7 +96,11 @@ def _offer(corpus: str, infer_splits: bool = True) -> _Offer:
     name = PurePosixPath(root).name
     found = folder_layout(paths)
     if found and (infer_splits or split or not found.is_inferred):
-        return _selected(corpus, name, found, size, split)
+        # A built corpus's other files are its card's.
+        others = [
+            each.location for each in sources if found.is_inferred and not is_known(each.name)
+        ]
+        return replace(_selected(corpus, name, found, size, split), other_files=tuple(others))
     if size or split:
         raise LdkpError(f"{corpus}: no such file, and {base} is not a corpus with splits")
     return _of_known(corpus, name, sources)

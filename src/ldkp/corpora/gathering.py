@@ -19,7 +19,7 @@ from ldkp.documents import Document
 from ldkp.errors import LdkpError
 from ldkp.progress import progress
 from ldkp.readers.formats import is_paper
-from ldkp.stages import Counts, Output, Source, Stage, Workspace, digest
+from ldkp.stages import Counts, Output, Source, Stage, Workspace
 
 T = TypeVar("T")
 
@@ -79,7 +79,7 @@ def gather(
     counts = Counter({"dropped/other_format": len(others)})
     for piece in pieces:
         counts.update(piece.counts)
-    collection = Collection(name, Output(inputs[0], digest(pieces), counts), pieces, others)
+    collection = Collection(name, Output(inputs[0], "", counts), pieces, others)
     _check_ids(collection, shares, encoding)
     if not len(collection):
         reasons = [reason for _, reason in collection.origin.unreadable[:3]]

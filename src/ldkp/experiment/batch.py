@@ -3,6 +3,8 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,14 +43,16 @@ def extract_parts(plan: Plan, corpus: Corpus, workspace: Workspace) -> Sequence[
     scratch = f"{workspace.store.location}/scratch/{digest(inputs)}"
     options = {"settings": settings, "scratch": workspace.within(scratch)}
     code = [method.module, *method.code]
-    stage = Stage(
-        "keyphrases", _count_and_predict, inputs, options, "", code, lambda *_, **__: False
-    )
-    output = workspace.run(stage)
-    files, root = url_to_fs(scratch)
+    stage = Stage("keyphrases", _count_and_predict, inputs, options, code=code)
+    # A failure cannot be tried again alone, since the counts are gone.
+    stage = replace(stage, still_fails=lambda *_, **__: False, tidy=partial(_clear, scratch))
+    return [workspace.run(stage)]
+
+
+def _clear(location: str) -> None:
+    files, root = url_to_fs(location)
     with suppress(FileNotFoundError):
         files.rm(root, recursive=True)
-    return [output]
 
 
 def _count_and_predict(
@@ -83,10 +87,10 @@ def _supersede(plan: Plan, outputs: Sequence[Output], store: Path) -> None:
     [system], [split] = plan.systems, plan.tests
     inputs = sorted(map(absolute, split.corpora))
     model = system.model.output.location if system.model else ""
-    record = store / "batches" / f"{digest([inputs, split.limit, system.method, model])}.json"
+    record = store / "batches" / digest([inputs, split.limit, system.method, model])
     used = [str(Path(output.location).relative_to(store)) for output in outputs]
     with suppress(FileNotFoundError, ValueError, TypeError):
         earlier = {*json.loads(record.read_bytes())} - {*used}
         discard(store, earlier, plan.configuration.started)
-    with replacing(record) as partial:
-        partial.write_text(json.dumps(used))
+    with replacing(record) as written:
+        written.write_text(json.dumps(used))

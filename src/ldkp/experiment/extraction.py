@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import chain
 from numbers import Integral
@@ -18,6 +19,7 @@ from ldkp.progress import progress
 from ldkp.readers.predictions import stored_predictions
 from ldkp.settings.root import Settings
 from ldkp.stages import Counts, Stage, Workspace
+from ldkp.stages.usage import keeping
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +50,11 @@ class Extraction:
 
     def run(self, documents: Iterable[Document]) -> Iterator[tuple[Document, Prediction]]:
         """Each document with its prediction, in order."""
+        model = self.predictor.model
+        with keeping(model.output.location) if model else nullcontext():
+            yield from self._run(documents)
+
+    def _run(self, documents: Iterable[Document]) -> Iterator[tuple[Document, Prediction]]:
         rest = iter(documents)
         head, is_long = _head(rest)
         if not head:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -33,6 +34,9 @@ class Omissions(dict[str, Omission]):
 
     def note(self, what: str, names: Sequence[str], fault: Fault | None = None) -> None:
         if names:
+            # Two corpora may have one name.
+            earlier = self[what].names if what in self else []
+            names = list((Counter(earlier) | Counter(names)).elements())
             self[what] = Omission(what, len(names), names, fault)
 
     def note_reading(self, corpus: Corpus) -> None:
@@ -40,7 +44,7 @@ class Omissions(dict[str, Omission]):
         unreadable = [why if file in why else f"{file}: {why}" for file, why in origin.unreadable]
         self.note(f"files of {name} that could not be read", unreadable, "input")
         self.note(f"files of {name} in other formats", origin.other_formats)
-        self.note(f"documents of {name} with no text", origin.empty)
+        self.note(f"documents of {name} with no text, and so no phrases", origin.empty)
 
     def note_failures(self, system: str, corpus: str, outputs: Sequence[Output]) -> None:
         errors = [f"{id}: {why}" for output in outputs for id, why in failures(output).items()]

@@ -5,7 +5,7 @@ import importlib.util
 import re
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
@@ -13,15 +13,17 @@ from pathlib import Path
 from typing import Any, TypeGuard
 
 _INSTALLED = {"site-packages", "dist-packages"}
+_CLIMBING = re.compile(rb"parents\[|parent\.parent|dirname\([\w.]*dirname|pardir|[\"']\.\.[\"']")
 
 
-def find_module(name: str) -> ModuleSpec | None:
-    """Where an import would find a module. Nothing is imported."""
+def find_module(name: str, further: Sequence[Path] = ()) -> ModuleSpec | None:
+    """Where an import would find a module, or else in some `further` folders. Imports nothing."""
     package, _, last = name.rpartition(".")
     with suppress(ImportError, ValueError, KeyError):
         if not package:
-            return PathFinder.find_spec(name) or importlib.util.find_spec(name)
-        if (parent := find_module(package)) and parent.submodule_search_locations:
+            found = PathFinder.find_spec(name, [*sys.path, *map(str, further)])
+            return found or importlib.util.find_spec(name)
+        if (parent := find_module(package, further)) and parent.submodule_search_locations:
             # By its last name, since a namespace package would look its parent up.
             return PathFinder.find_spec(last, list(parent.submodule_search_locations))
     return None
@@ -36,7 +38,7 @@ def local_modules(name: str, file: Path) -> dict[str, Path]:
             seen.add(each)
             top, spec = each.partition(".")[0], None
             if top != "ldkp" and top not in sys.builtin_module_names:
-                spec = find_module(each)
+                spec = find_module(each, _bases(found[importer]))
             if spec and spec.origin and spec.has_location:
                 path = Path(spec.origin)
                 if top == name.partition(".")[0] or not _is_installed(path):
@@ -47,9 +49,14 @@ def local_modules(name: str, file: Path) -> dict[str, Path]:
 
 def named_files(module: Path) -> Iterator[Path]:
     """The files and folders that a module's strings name, from its folder or the working one."""
+    bases = _bases(module)
+    for pattern in sorted(set(filter(None, map(_pattern, _nodes(module))))):
+        for base in (*bases, Path.cwd()):
+            with suppress(OSError, ValueError):
+                yield from (path for path in base.glob(pattern) if path.is_file())
     for text in sorted({n.value for n in _nodes(module) if _is_string(n)}):
         # Such as the end of f"{HERE}/weights.json", and the argument of `with_suffix`.
-        paths = [Path(text).expanduser(), module.parent / text.lstrip("/")]
+        paths = [Path(text).expanduser(), *(base / text.lstrip("/") for base in bases)]
         for path in [*paths, module.parent / (module.stem + text)]:
             with suppress(OSError, ValueError):
                 path = path.resolve()
@@ -58,6 +65,23 @@ def named_files(module: Path) -> Iterator[Path]:
                 )
                 if path.is_file() or (not holds_more and any(path.iterdir())):
                     yield path
+
+
+def _pattern(node: ast.AST) -> str:
+    """`model_*.txt` for f"model_{language}.txt", or for such a template of `format` or `%`."""
+    if isinstance(node, ast.JoinedStr):
+        text = "".join(part.value if _is_string(part) else "{}" for part in node.values)
+    else:
+        text = node.value if _is_string(node) else ""
+    pattern = re.sub(r"(\{\w*\}|%[sd]|\*)+", "*", text.removeprefix("{}/").lstrip("/"))
+    # It must end in a suffix, so that no message is taken for a path.
+    return pattern if "*" in pattern and re.fullmatch(r"[\w*./-]*\.\w+", pattern) else ""
+
+
+def _bases(module: Path) -> Sequence[Path]:
+    """Its folder and, if its source climbs from there, the two above."""
+    climbs = module.suffix == ".py" and _CLIMBING.search(module.read_bytes())
+    return module.resolve().parents[: 3 if climbs else 1]
 
 
 def _is_string(node: ast.AST) -> TypeGuard[Any]:

@@ -2,9 +2,12 @@
 
 import importlib
 import importlib.util
+import re
 import runpy
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,7 @@ from ldkp.errors import LdkpError
 from ldkp.methods.plugin_files import find_module, local_modules, named_files, with_packages
 from ldkp.methods.protocol import Extractor
 from ldkp.stages import Source, digest, find_sources
+from ldkp.stages.code import own_code
 from ldkp.stages.stage import STARTED
 from ldkp.stages.store import forcing
 
@@ -23,16 +27,26 @@ _states: dict[tuple[str, str], str] = {}
 
 def prediction_settings(method: str, settings: Any) -> str:
     """A digest of its code and its data, so that editing either redoes its predictions."""
-    modules = _modules(method)
-    _refresh(method, "named", named := _files(modules))
-    declared = []
-    # Importing it may be slow, and only this needs it.
-    if any(b"depends_on" in file.read_bytes() for file in modules.values()):
-        given = getattr(_class(method), "depends_on", ())
-        for each in [given] if isinstance(given, str | Path) else given:
-            beside = next(iter(modules.values())).parent / each
-            declared.append(str(beside if beside.exists() else each))
-    return digest([named, _sources(declared)])
+    _refresh(method, "named", named := _files(_modules(method)))
+    # Importing it may change the path on which its modules are found.
+    declared = _sources(_declared(method, named))
+    # It may call any part of ldkp.
+    return digest([_files(_modules(method)), declared, own_code().whole])
+
+
+@lru_cache(maxsize=64)
+def _declared(method: str, state: str) -> tuple[str, ...]:
+    """Its `depends_on`. Importing it may be slow, so that is done only where it can matter."""
+    files = list(_modules(method).values())
+    source = b"".join(file.read_bytes() for file in files)
+    if not re.search(rb"depends_on|sys\.path", source):
+        return ()
+    holder = _class(method)
+    holder = holder() if re.search(rb"self\.depends_on|def depends_on", source) else holder
+    given = getattr(holder, "depends_on", ())
+    given = given() if callable(given) else given
+    listed = [given] if isinstance(given, str | Path) else given
+    return tuple(str(at if (at := files[0].parent / each).exists() else each) for each in listed)
 
 
 def load(method: str, model: Path | None, settings: Any) -> Extractor:
@@ -67,12 +81,13 @@ def _modules(method: str) -> dict[str, Path]:
 
 
 def _files(modules: dict[str, Path]) -> str:
-    code = {name: file.read_bytes().hex() for name, file in modules.items()}
+    """By their stamps, so that an edit during a run cannot hide by being undone."""
     named = {path for file in modules.values() for path in named_files(file)}
-    return digest([code, _sources(sorted(map(str, named)), missing_ok=True)])
+    data = _sources(sorted(map(str, named)), missing_ok=True)
+    return digest([_sources(map(str, sorted(modules.values()))), data])
 
 
-def _sources(locations: list[str], missing_ok: bool = False) -> list[Source]:
+def _sources(locations: Iterable[str], missing_ok: bool = False) -> list[Source]:
     found: list[Source] = []
     for location in locations:
         with suppress(*[LdkpError] * missing_ok):
@@ -91,6 +106,7 @@ def _refresh(method: str, aspect: str, state: str) -> None:
         with suppress(OSError):
             if compiled.stat().st_mtime <= edited:
                 compiled.unlink()
+                changed |= name in sys.modules
         # Another extractor's sibling may have its name, or it was edited since the user's import.
         loaded = getattr(sys.modules.get(name), "__file__", None)
         is_new = _states.get((name, ""), "") != str(edited) and edited > STARTED

@@ -51,8 +51,8 @@ def training_stage(
 def run_training(stage: Stage, workspace: Workspace, listener: Listener | None = None) -> Model:
     """Run, resume or reuse a planned training. `listener` hears the curves as they are drawn."""
     monitor = Checkpoints(workspace.store, workspace.store.key(stage), listener)
-    output = workspace.run(replace(stage, options={**stage.options, "monitor": monitor}))
-    monitor.discard()
+    options = {**stage.options, "monitor": monitor}
+    output = workspace.run(replace(stage, options=options, tidy=monitor.discard))
     return Model(stage.inputs["method"], output, stage.inputs["neural"])
 
 

@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from ldkp.documents import PART_SEPARATOR, Document, Section
+from ldkp.errors import LdkpError
 from ldkp.readers import limits
 from ldkp.readers.keyphrase_cells import as_list, separator_of, split_keyphrases
 from ldkp.readers.row import (
@@ -56,9 +57,14 @@ _SENTENCES = 10
 
 def row_documents(rows: Iterator[Row], stem: str) -> Iterator[tuple[str, Document]]:
     """Each row's place and document. Without ids, rows are numbered after the file's `stem`."""
-    sample = list(islice(rows, 2))
-    if sample and isinstance(sample[0].get(*KEYPHRASE_COLUMNS) or "", str):
-        sample += islice(rows, _SAMPLE)
+    sample: list[Row] = []
+    try:
+        sample += islice(rows, 2)
+        if sample and isinstance(sample[0].get(*KEYPHRASE_COLUMNS) or "", str):
+            sample += islice(rows, _SAMPLE)
+    except LdkpError as error:
+        # The rows before a fault are read, however soon it comes.
+        rows = _raising(error)
     if sample:
         _warn_of_unread_text(sample[0])
     separator = separator_of(row.get(*KEYPHRASE_COLUMNS) for row in sample)
@@ -74,6 +80,11 @@ def row_documents(rows: Iterator[Row], stem: str) -> Iterator[tuple[str, Documen
             raise row.error(str(error)) from None
         except MemoryError:
             raise limits.out_of_memory(f"{row.file}, line {row.line}") from None
+
+
+def _raising(error: LdkpError) -> Iterator[Row]:
+    yield from ()
+    raise error
 
 
 def _warn_of_unread_text(row: Row) -> None:

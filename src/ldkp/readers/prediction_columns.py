@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ldkp.readers.document_rows import COLUMNS
-from ldkp.readers.row import ID_COLUMNS, KEYPHRASE_COLUMNS, MISSING, Row
+from ldkp.readers.document_rows import COLUMNS, TEXT_COLUMNS
+from ldkp.readers.row import ABSTRACT_COLUMNS, ID_COLUMNS, KEYPHRASE_COLUMNS, MISSING, Row
 
 _LISTS = ("keyphrases", "keywords", "phrases", "key_phrases", "key_words")
 # Beside one of these, a `keyphrases` column holds the references.
@@ -25,6 +25,8 @@ _OTHER_CONTENT = {*COLUMNS} - {*KEYPHRASE_COLUMNS} | {
     "abstractive_keyphrases", "present_keyphrases", "absent_keyphrases", "author_keywords",
     "references", "gold", "error", "method", "offsets", "chosen", "candidates", "format",
 }  # fmt: skip
+_TEXTS = {*TEXT_COLUMNS, *ABSTRACT_COLUMNS}
+_SHORT_LIST = re.compile(r"[^;,|]{1,60}([;,|][^;,|]{1,60}){1,200}(?<!\.)")
 # An address, a file's name, a code, a date, a number or a truth value.
 _NO_PHRASE = re.compile(r"[\W\d]*|true|false|(?=\S*[\d/.])[^\s;,|]+", re.I)
 
@@ -46,8 +48,13 @@ def rival_columns(row: Row, column: str) -> list[str]:
     """The row's other columns that could hold the predictions, unless `column` is named so."""
     if column in PREDICTED:
         return []
-    others = (name for name in row.values if name != column and name not in _OTHER_CONTENT)
-    return [name for name in others if _may_be_phrases(row.values[name])]
+    return [
+        name
+        for name, cell in row.values.items()
+        if name != column and _may_be_phrases(cell)
+        # A column that is named as a text, such as `summary`, may still hold a list.
+        if name not in _OTHER_CONTENT or (name in _TEXTS and _SHORT_LIST.fullmatch(str(cell)))
+    ]
 
 
 def _may_be_phrases(cell: Any) -> bool:

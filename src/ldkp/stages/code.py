@@ -61,7 +61,7 @@ class Code:
     def digest(self, *roots: str) -> str:
         """Of all that some `module:name`s, or whole modules, can run."""
         if roots not in self._digests:
-            kept = home() / "cache/code" / self._whole / _hash(roots)
+            kept = home() / "cache/code" / self.whole / _hash(roots)
             if not (found := kept.read_text() if kept.is_file() else ""):
                 reached = sorted(self.reach(roots))
                 found = _hash(self._content(*name) for name in reached)
@@ -81,7 +81,8 @@ class Code:
         return {name for name in seen if self._content(*name)}
 
     @cached_property
-    def _whole(self) -> str:
+    def whole(self) -> str:
+        """A digest of every byte."""
         files = sorted(self._files.items())
         return _hash(name + hashlib.sha256(content).hexdigest() for name, content in files)
 

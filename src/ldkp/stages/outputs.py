@@ -72,6 +72,7 @@ def write_manifest(
         **origin,
         "counts": dict(counts),
         "seconds": seconds,
+        "check": digest([counts, seconds]),
         "fingerprint": _fingerprint(files),
         "files": files,
     }
@@ -96,6 +97,8 @@ def read_manifest(location: str) -> dict[str, Any] | None:
         numbers += [file[name] for file in manifest["files"].values() for name in ("size", "mtime")]
         is_sound = all(isinstance(number, int | float) for number in numbers) and manifest["key"]
         is_sound = is_sound and manifest["fingerprint"] == _fingerprint(manifest["files"])
+        check = digest([manifest["counts"], manifest["seconds"]])
+        is_sound = is_sound and manifest.get("check", check) == check
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, *_DAMAGE):
         return None
     return manifest if is_sound else None

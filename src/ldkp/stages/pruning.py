@@ -8,11 +8,11 @@ from stat import S_ISREG
 
 from ldkp.errors import LdkpError
 from ldkp.files import home, remove
-from ldkp.stages.outputs import read_manifest
-from ldkp.stages.usage import guard, live_runs
+from ldkp.stages.outputs import MANIFEST, read_manifest
+from ldkp.stages.usage import guard, is_store, live_runs
 
 # A key, and what a stage that is running or was killed has beside it. Nothing else is ldkp's.
-_OURS = re.compile(r"[0-9a-f]{20}(\.partial|\.pruned|\.lock|\.json)?")
+_OURS = re.compile(r"[0-9a-f]{20}(\.partial|\.pruned|\.lock)?")
 
 
 def prune(
@@ -22,7 +22,10 @@ def prune(
 
     Yields the stage and the bytes of each. What a live run has used stays, however old.
     """
-    for path in sorted(store.glob("[!.]*/*")):
+    paths = sorted(store.glob("[!.]*/*"))
+    if paths and not is_store(store) and not any(store.glob(f"*/*/{MANIFEST}")):
+        raise LdkpError(f"{store} is not a store that ldkp wrote")
+    for path in paths:
         if _OURS.fullmatch(path.name) and not path.is_symlink() and not _is_kept(path, kept):
             size = _size_if_old(path, before)
             if size is not None and _take(path, before, dry):

@@ -1,8 +1,10 @@
 """Input files, local or at fsspec URLs, with fingerprints that cost no reading."""
 
 import hashlib
+import os
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -62,7 +64,7 @@ def find_sources(locations: Iterable[str]) -> list[Source]:
         found = [
             info
             for root in roots
-            for name, info in sorted(files.find(root, detail=True).items())
+            for name, info in sorted(_files_within(files, root).items())
             # An object store's "folder" may be an empty object whose name ends in a slash.
             if "/." not in name.removeprefix(root) and not name.endswith("/")
         ]
@@ -76,6 +78,19 @@ def find_sources(locations: Iterable[str]) -> list[Source]:
                 # With nothing to tell a change by, the file is read anew each time.
                 sources[address] = Source(address, info["size"], stamp(info) or uuid.uuid4().hex)
     return list(sources.values())
+
+
+def _files_within(files: Any, root: str) -> dict[str, Any]:
+    """A folder that cannot be listed counts as a file, so that reading it fails and names it."""
+    is_local = isinstance(files, LocalFileSystem)
+    found = files.find(root, detail=True, withdirs=is_local)
+    filled = {name.rpartition("/")[0] for name in found}
+    for name in [name for name, info in found.items() if is_local and info["type"] == "directory"]:
+        with suppress(OSError):
+            if name not in filled:
+                os.scandir(name).close()
+            del found[name]
+    return found
 
 
 def _local(path: str) -> Source:

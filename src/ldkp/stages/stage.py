@@ -37,6 +37,8 @@ class Stage:
     # Of a stage that goes on past failures: tries those of an earlier output again, as
     # `still_fails(output, **inputs, **options)`. The output is reused only if all recur.
     still_fails: Callable[..., bool] | None = None
+    # Clears what `write` kept for resuming, once the output is stored and still locked.
+    tidy: Callable[[], None] | None = None
 
     @cached_property
     def recipe(self) -> dict[str, Any]:
@@ -44,10 +46,18 @@ class Stage:
 
     @cached_property
     def key(self) -> str:
+        return digest([self.recipe, self.planned_code])
+
+    @cached_property
+    def planned_code(self) -> str:
+        """`code_here`, in the process that made the key. It travels with a pickled stage."""
+        return self.code_here()
+
+    def code_here(self) -> str:
         # A lone paper does not wait for this import.
         from ldkp.stages.code import own_code, root_of
 
-        return digest([self.recipe, own_code().digest(root_of(self.write), *self.code)])
+        return own_code().digest(root_of(self.write), *self.code)
 
     @property
     def title(self) -> str:

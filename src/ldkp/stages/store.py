@@ -4,15 +4,16 @@ import errno
 import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 from fsspec.core import url_to_fs
 
+from ldkp.errors import LdkpError
 from ldkp.files import cache_folder, remove, replacing
 from ldkp.stages.outputs import (
     MANIFEST,
@@ -66,6 +67,8 @@ class Store:
                 mark_used(location)
                 if remote:
                     _upload(target, location, manifest)
+                if stage.tidy:
+                    stage.tidy()
         finally:
             forcing.reset(token)
         return Output.of(location, manifest, reused=False)
@@ -87,10 +90,13 @@ class Store:
         return Output.of(location, manifest, reused=True) if whole else None
 
     def _write(self, stage: Stage, folder: Path) -> dict[str, Any]:
+        if not self.temporary and stage.code_here() != stage.planned_code:
+            raise LdkpError("this worker has other code than the run: install one ldkp on both")
         try:
             folder.mkdir()
             start = time.perf_counter()
             counts = stage.write(folder, **stage.inputs, **stage.options)
+            _check_inputs(stage)
             origin = {**stage.recipe, "key": self.key(stage), "force": self.force}
             return write_manifest(folder, origin, counts, time.perf_counter() - start)
         except Exception as error:
@@ -100,6 +106,27 @@ class Store:
                     errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder.parent)
                 ) from error
             raise
+
+
+def _check_inputs(stage: Stage) -> None:
+    """What was made from a folder that another run has since rewritten does not fit its key."""
+    for location, fingerprint in {
+        (o.location, o.fingerprint) for o in _outputs([stage.inputs, stage.options])
+    }:
+        if fingerprint and (now := read_manifest(location)) and now["fingerprint"] != fingerprint:
+            raise LdkpError(f"another run has rewritten {location} meanwhile. Run this one again.")
+
+
+def _outputs(value: Any) -> Iterator[Output]:
+    if isinstance(value, Output):
+        yield value
+    elif isinstance(value, Stage):
+        yield from _outputs(value.inputs)
+    elif is_dataclass(value):
+        yield from _outputs([getattr(value, part.name) for part in fields(value)])
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _outputs(item)
 
 
 def _is_provisional(stage: Stage, output: Output) -> bool:

@@ -20,10 +20,14 @@ def guard(store: Path) -> FileLock:
     return FileLock(store / ".usage.lock", poll_interval=0.002)
 
 
+def is_store(folder: Path) -> bool:
+    return (folder / _RUNS).is_dir()
+
+
 def mark_used(location: str) -> None:
     """An output's last use is its folder's time. A folder outside a store is left alone."""
     store = Path(location).parent.parent
-    if not is_url(location) and (store / _RUNS).is_dir():
+    if not is_url(location) and is_store(store):
         # The output may be gone, or the store read-only.
         with suppress(OSError), guard(store):
             # The time that the system would give is coarser than the clock.
@@ -41,6 +45,24 @@ def leased(store: str, since: float) -> Iterator[None]:
                 leases.callback(lease.unlink, missing_ok=True)
                 leases.enter_context(FileLock(lease, thread_local=False))
         yield
+
+
+@contextmanager
+def keeping(location: str) -> Iterator[None]:
+    """A lease on one output, for work that has no store. Outside a store it needs none."""
+    with ExitStack() as lease:
+        if not is_url(location) and is_store(store := Path(location).parent.parent):
+            with suppress(OSError):
+                lease.enter_context(leased(str(store), time.time()))
+            mark_used(location)
+        yield
+
+
+def count_runs(store: Path) -> int:
+    if not is_store(store):
+        return 0
+    with guard(store):
+        return len(live_runs(store))
 
 
 def live_runs(store: Path) -> list[float]:

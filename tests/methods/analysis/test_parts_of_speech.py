@@ -35,7 +35,7 @@ def test_tags_come_from_disk_unless_the_file_is_damaged(tmp_path, monkeypatch):
     monkeypatch.setattr(pos, "tag", lambda analysis: tagged.append(1) or real(analysis))
     first = parts_of_speech(of(TEXT)).tolist()
     assert (parts_of_speech(of(TEXT)).tolist(), len(tagged)) == (first, 1)
-    [record] = tmp_path.glob("cache/tags-*/*/*")
+    [record] = tmp_path.glob("cache/tags/*/*/*")
     record.write_bytes(b"cut")
     assert (parts_of_speech(of(TEXT)).tolist(), len(tagged)) == (first, 2)
 
