@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ldkp.readers.document_rows import COLUMNS, TEXT_COLUMNS
-from ldkp.readers.row import ABSTRACT_COLUMNS, ID_COLUMNS, KEYPHRASE_COLUMNS, MISSING, Row
+from ldkp.readers.document_rows import COLUMNS
+from ldkp.readers.row import ID_COLUMNS, KEYPHRASE_COLUMNS, MISSING, TITLE_COLUMNS, Row
 
 _LISTS = ("keyphrases", "keywords", "phrases", "key_phrases", "key_words")
 # Beside one of these, a `keyphrases` column holds the references.
@@ -25,7 +25,7 @@ _OTHER_CONTENT = {*COLUMNS} - {*KEYPHRASE_COLUMNS} | {
     "abstractive_keyphrases", "present_keyphrases", "absent_keyphrases", "author_keywords",
     "references", "gold", "error", "method", "offsets", "chosen", "candidates", "format",
 }  # fmt: skip
-_TEXTS = {*TEXT_COLUMNS, *ABSTRACT_COLUMNS}
+_TEXTS = {*COLUMNS} - {*ID_COLUMNS, *TITLE_COLUMNS}
 _SHORT_LIST = re.compile(r"[^;,|]{1,60}([;,|][^;,|]{1,60}){1,200}(?<!\.)")
 # An address, a file's name, a code, a date, a number or a truth value.
 _NO_PHRASE = re.compile(r"[\W\d]*|true|false|(?=\S*[\d/.])[^\s;,|]+", re.I)
