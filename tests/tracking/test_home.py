@@ -22,8 +22,7 @@ from ldkp.tracking.database import MLFLOW, PREFECT, Database
 from ldkp.tracking.login import USER, secret
 from ldkp.tracking.registry import download_model, register_model
 from ldkp.tracking.runs import Tracker
-from ldkp.tracking.store import tracking_uri
-from tests.tracking.schemas import migrate
+from ldkp.tracking.store import _client, tracking_uri
 
 ODD = "p%20q r?s#t'u\"v é"
 both = pytest.mark.parametrize("database", [MLFLOW, PREFECT], ids=["mlflow", "prefect"])
@@ -84,13 +83,8 @@ def test_an_interrupted_creation_leaves_no_database(database, monkeypatch):
 @both
 def test_a_database_that_a_kill_left_half_migrated_is_made_anew(database):
     database.prepare()
-    whole = tables(database.path)
-    execute(
-        database.path,
-        f"PRAGMA user_version = 0; DELETE FROM alembic_version; DROP TABLE {database.witnesses[1]}",
-    )
-    database.prepare()
-    assert tables(database.path) == whole
+    execute(database.path, f"CREATE TABLE {database.witnesses[1]} (half)")
+    assert database.prepare() and not tables(database.path)
     if database is MLFLOW:
         assert Tracker.connect().start("run", {}).id
 
@@ -115,18 +109,12 @@ def test_a_file_that_is_no_database_is_named_and_kept(database):
 
 
 def test_another_version_of_mlflow_migrates_the_schema_once(monkeypatch):
+    Tracker.connect()
+    _client.cache_clear()
     monkeypatch.setattr(Database, "stamp", 7)
     assert MLFLOW.prepare()
     assert Tracker.connect().start("run", {}).id
     assert not MLFLOW.prepare()
-
-
-@pytest.mark.slow
-@both
-def test_the_shipped_schema_is_what_the_library_makes(database, tmp_path):
-    assert not database.prepare(), "run `python -m tests.tracking.schemas`"
-    migrate(database, tmp_path / "made.db")
-    assert tables(database.path) == tables(tmp_path / "made.db")
 
 
 @pytest.mark.parametrize("move", [shutil.move, shutil.copytree])

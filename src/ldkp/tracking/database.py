@@ -1,7 +1,7 @@
 """The SQLite files of Prefect and MLflow, which no kill may leave unusable.
 
-A kill between two of a library's migrations can ruin its file, and they take seconds. So a new
-file is made in one step, from the schema that the migrations gave for the pinned version.
+A kill between two of a library's migrations can ruin its file. So a file is marked once they have
+ended, and one that has no mark and has never been used is begun again.
 """
 
 import sqlite3
@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from importlib import metadata, resources
+from importlib import metadata
 from pathlib import Path
 from urllib.parse import quote
 
@@ -87,13 +87,11 @@ class Database:
             )
 
     def _create(self) -> None:
-        schema = resources.files(__package__) / "schemas" / f"{self.library}.sql"
         # SQLite would apply an earlier file's journal to the new one.
         for suffix in ("", "-wal", "-shm", "-journal"):
             Path(f"{self.path}{suffix}").unlink(missing_ok=True)
         try:
             with replacing(self.path) as partial, closing(sqlite3.connect(partial)) as connection:
-                connection.executescript(schema.read_text(encoding="utf-8"))
                 # Each commit then waits for the disk once, and a run makes hundreds.
                 connection.execute("PRAGMA journal_mode = WAL")
         except sqlite3.Error as error:
