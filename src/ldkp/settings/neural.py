@@ -98,7 +98,7 @@ PROFILES: Profiles = {
         "encoder": "tiny",
         "attention_window": 32,
         "window_tokens": 256,
-        "epochs": 8,
+        "epochs": 3,
         "tokens_per_paper": None,
         "step_tokens": 1024,
         "learning_rate": 3e-3,
