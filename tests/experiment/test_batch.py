@@ -8,6 +8,7 @@ import pytest
 
 import ldkp
 from ldkp.corpora import gathering
+from ldkp.methods import prediction
 
 
 @pytest.fixture
@@ -22,8 +23,8 @@ def folder(tmp_path, write_papers):
 
 @pytest.fixture
 def small_shares(monkeypatch):
-    monkeypatch.setattr(gathering, "PIECE_BYTES", 40_000)
-    monkeypatch.setattr(gathering, "SHARD_BYTES", 15_000)
+    monkeypatch.setattr(gathering, "PIECE_BYTES", 120_000)
+    monkeypatch.setattr(gathering, "SHARD_BYTES", 45_000)
 
 
 def size(folder):
@@ -135,3 +136,22 @@ def test_the_rows_before_a_fault_are_kept(batch, tmp_path, good):
     (tmp_path / "rows.jsonl").write_text("\n".join([*rows, '{"id": "x", broken', *rows[:1]]))
     done = batch(tmp_path / "rows.jsonl")
     assert len(done.rows) == good and f"line {good + 1}" in done.left_out["input"][0]
+
+
+def test_an_interrupted_method_that_counts_goes_on_where_it_was(
+    batch, folder, monkeypatch, tmp_path
+):
+    predict, calls = prediction.predict_one, []
+
+    def interrupted(*arguments):
+        calls.append(1)
+        if len(calls) == 280:
+            raise KeyboardInterrupt
+        return predict(*arguments)
+
+    monkeypatch.setattr(prediction, "predict_one", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        batch(folder, method="kpminer")
+    resumed = batch(folder, method="kpminer")
+    assert len(calls) < 500 and not any((tmp_path / "store/scratch").iterdir())
+    assert resumed.rows == batch(folder, method="kpminer", store="empty").rows

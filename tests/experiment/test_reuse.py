@@ -63,7 +63,7 @@ def outcome(folder, home, method, top, changes, force=False):
     """A batch's predictions, a benchmark's scores, and what each left out."""
     papers, mine = f"{folder}/papers", f"{folder}/mine.py:Mine"
     changes = changes | {"workers": 1}
-    small = mock.patch.multiple(gathering, PIECE_BYTES=100_000, SHARD_BYTES=4_000)
+    small = mock.patch.multiple(gathering, PIECE_BYTES=100_000, SHARD_BYTES=20_000)
     with mock.patch.dict(os.environ, LDKP_HOME=f"{folder}/{home}"), small:
         chosen = Configuration.of("cpu", changes, force)
         plan = plan_batch([papers], method or mine, "", top, f"{folder}/{home}/out", chosen)

@@ -49,7 +49,7 @@ def test_dask_gives_the_pools_output_even_when_a_worker_is_killed(
     scheduler, write_papers, tmp_path
 ):
     (tmp_path / "slow.py").write_text(PLUGIN)
-    papers, slow = [write_papers("papers", range(110))], f"{tmp_path}/slow.py:Slow"
+    papers, slow = [write_papers("papers", range(500))], f"{tmp_path}/slow.py:Slow"
 
     def run(method, store, **settings):
         form = to_form({"store": str(tmp_path / store), "workers": 2, **settings})

@@ -45,7 +45,10 @@ def commands(tmp_path, write_papers):
             "model.safetensors",
         ),
         "run": (["run", "--corpus", papers, "--method", "yake", "kea", "ranker"], "results.csv"),
-        "batch": (["batch", papers], "predictions.jsonl"),
+        "batch": (
+            ["batch", write_papers("many", range(900)), "--method=yake"],
+            "predictions.jsonl",
+        ),
     }
 
 

@@ -26,7 +26,7 @@ T = TypeVar("T")
 # The usual bytes of a piece's files and of a shard's text. Neither gets more than twice that.
 PIECE_BYTES, SHARD_BYTES = 4_000_000, 1_000_000
 # A short document costs more than its length, and a PDF less than its size.
-_LEAST_BYTES, _PAPER_BYTES = 2_000, 60_000
+_LEAST_BYTES, _PAPER_BYTES = 10_000, 60_000
 # A batch keeps its text for good, so it spends a little time on its size.
 _COMPRESSION = 5
 _IDS = "ids.json"
