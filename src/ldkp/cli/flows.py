@@ -16,7 +16,6 @@ from ldkp.errors import LdkpError
 from ldkp.files import home
 
 if TYPE_CHECKING:
-    from ldkp.experiment.configuration import Configuration
     from ldkp.experiment.plan import Plan
     from ldkp.tasks import Report
 
@@ -63,7 +62,7 @@ def run_flow(
     if "methods" in parameters:
         parameters["methods"] = [system.method for system in plan.systems if not system.given]
     with listening() as omissions:
-        result = _launch(name, plan.configuration, parameters | {"force": arguments.force})
+        result = _launch(name, plan, parameters | {"force": arguments.force})
     yield result
     # A benchmark scores a method's failures, and a batch has nothing to show for them.
     failing = ("input", "method") if name == "batch" else ("input",)
@@ -71,11 +70,13 @@ def run_flow(
         raise LdkpError(f"left out {faults}. The rest is done, and the next run tries these again.")
 
 
-def _launch(name: str, configuration: Configuration, parameters: dict[str, Any]) -> Any:
+def _launch(name: str, plan: Plan, parameters: dict[str, Any]) -> Any:
     from ldkp.platform.interrupts import interrupts_held
     from ldkp.platform.servers import connect_prefect, quiet_prefect
+    from ldkp.tracking.database import PREFECT
 
     quiet_prefect()
+    configuration, is_first_start = plan.configuration, not PREFECT.path.exists()
     with connect_prefect() as wait:
         with interrupts_held():
             import httpx
@@ -88,6 +89,11 @@ def _launch(name: str, configuration: Configuration, parameters: dict[str, Any])
             # MLflow's store opens while Prefect's server is still starting.
             Tracker.connect()
             form = to_form(configuration.overrides)
+        if is_first_start and any(system.encoder for system in plan.systems):
+            # The server takes seconds to make its database, and these take seconds to load.
+            with interrupts_held():
+                import_module("ldkp.methods.neural.job")
+                import_module("transformers.models.longformer.modeling_longformer")
         wait()
         try:
             return flow(**parameters, profile=configuration.profile, settings=form)
