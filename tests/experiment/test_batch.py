@@ -5,6 +5,7 @@ import zlib
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 import ldkp
 from ldkp.corpora import gathering
@@ -155,3 +156,13 @@ def test_an_interrupted_method_that_counts_goes_on_where_it_was(
     resumed = batch(folder, method="kpminer")
     assert len(calls) < 500 and not any((tmp_path / "store/scratch").iterdir())
     assert resumed.rows == batch(folder, method="kpminer", store="empty").rows
+
+
+def test_the_rankers_scores_do_not_depend_on_the_threads_of_its_process(shared):
+    """A lone shard runs in the main process, and others on a pool with fewer threads."""
+    papers = list(ldkp.read(shared / "papers/krapivin-validation.jsonl.gz", limit=3))
+    model, found = ldkp.train("ranker", "sample"), []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            found.append(list(ldkp.extract(papers, model=model)))
+    assert found[0] == found[1]

@@ -90,8 +90,8 @@ def _version() -> str:
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser("ldkp", description="Keyphrases of long documents.")
     # Looking the version up would slow every command.
-    is_command = bool(argv) and argv[0] in COMMANDS
-    parser.add_argument("--version", action="version", version="" if is_command else _version())
+    is_asked = bool(argv) and argv[0].startswith("--v")
+    parser.add_argument("--version", action="version", version=_version() if is_asked else "")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary)

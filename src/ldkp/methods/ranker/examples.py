@@ -20,6 +20,7 @@ from ldkp.methods.ranker.paper import Paper
 from ldkp.methods.ranker.portions import Portion
 from ldkp.methods.ranker.shortlist import Shortlist, as_rows
 from ldkp.methods.ranker.stored import SCREEN, load_arrays
+from ldkp.methods.ranker.threads import one_thread
 from ldkp.progress import progress
 from ldkp.stages import Counts, Output
 
@@ -104,6 +105,7 @@ def _sampled(paper: Paper, certain: np.ndarray, one_in: int) -> np.ndarray:
     return np.where(certain, 1, drawn * one_in)
 
 
+@one_thread()
 def write_screening(folder: Path, papers: Portion, knowledge: Output) -> Counts:
     found = []
     for phrases in read(papers, knowledge):
@@ -117,6 +119,7 @@ def write_screening(folder: Path, papers: Portion, knowledge: Output) -> Counts:
     return {"rows_in": len(papers), "rows_out": len(found), "with_keyphrase": with_keyphrase}
 
 
+@one_thread()
 def write_shortlists(folder: Path, papers: Portion, knowledge: Output, screen: Output) -> Counts:
     forest = load_arrays(screen.path(SCREEN), Forest)
     listed, absent = [], []
@@ -151,6 +154,7 @@ def write_tags(folder: Path, papers: Portion, tagger: Model, windows: int, devic
     return {"rows_in": len(papers)}
 
 
+@one_thread()
 def write_evidence(
     folder: Path, papers: Portion, knowledge: Output, screen: Output, tags: Output
 ) -> Counts:

@@ -25,6 +25,7 @@ from ldkp.methods.ranker.paper import Paper
 from ldkp.methods.ranker.perceptron import Perceptron
 from ldkp.methods.ranker.shortlist import Shortlist, as_rows
 from ldkp.methods.ranker.surface import keyphrases
+from ldkp.methods.ranker.threads import one_thread
 from ldkp.settings.ranker import REMEMBERED
 from ldkp.settings.root import Settings
 from ldkp.stages import Stage, Workspace
@@ -72,6 +73,7 @@ class Ranker:
         absent = description.proposes if absent is None else absent
         return cls(knowledge, screen, trees, perceptron, description, tag, absent)
 
+    @one_thread()
     def extract(self, document: Document, top: int) -> Prediction:
         paper = Paper.of(document)
         salient = salient_phrases(paper, self.knowledge) if len(paper.candidates) else None
