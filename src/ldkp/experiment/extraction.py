@@ -95,7 +95,7 @@ class Extraction:
                 model = fit(predictor.method, TrainingData(corpus), settings, workspace)
                 predictor = replace(predictor, model=model)
             predictors = {predictor.method: predictor}
-            [output] = predict(corpus, predictors, settings, workspace, self.top or RANKED).values()
+            [output] = predict(corpus, predictors, settings, workspace, self.top).values()
             # Reading trims an id, and a document's own need not be trimmed.
             for document, prediction in zip(corpus, stored_predictions(output), strict=True):
                 yield document, replace(prediction, id=document.id)
