@@ -126,6 +126,8 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--beside", metavar="COMMIT", help="also time ldkp as it was then")
     options = parser.parse_args()
+    # Both sides start from bytecode, even where Python is told to write none.
+    compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)
     if options.beside:
         with TemporaryDirectory() as then:
             archive = subprocess.check_output(["git", "archive", options.beside])
