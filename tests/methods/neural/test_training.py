@@ -10,8 +10,9 @@ import torch
 
 from ldkp.build.tagging import tag_document
 from ldkp.errors import LdkpError, OutOfMemory
-from ldkp.methods.neural.devices import choose_device, memory_advice
+from ldkp.methods.neural.devices import choose_device
 from ldkp.methods.neural.encoders import new_model
+from ldkp.methods.neural.memory import memory_advice
 from ldkp.methods.neural.optimisation import CRITERION, Trainer, train
 from ldkp.methods.neural.schedule import Schedule, TokenCache, write_tokens
 from ldkp.methods.neural.subwords import Subwords, build_vocabulary

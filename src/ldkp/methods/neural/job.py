@@ -14,8 +14,9 @@ from ldkp.corpora.corpus import Corpus
 from ldkp.documents import Document
 from ldkp.methods.neural.calibration import Example, fit_pooling
 from ldkp.methods.neural.decoding import Pooling
-from ldkp.methods.neural.devices import memory_advice, uses_bf16
+from ldkp.methods.neural.devices import uses_bf16
 from ldkp.methods.neural.encoders import longest_input, new_model
+from ldkp.methods.neural.memory import memory_advice
 from ldkp.methods.neural.optimisation import CRITERION, rank_and_size, summed, train
 from ldkp.methods.neural.schedule import Schedule, TokenCache
 from ldkp.methods.neural.subwords import SCOPES, Subwords, within_scope

@@ -15,7 +15,8 @@ import torch
 from torch import distributed, nn
 
 from ldkp.errors import LdkpError
-from ldkp.methods.neural.devices import computing, memory_advice, threads_for
+from ldkp.methods.neural.devices import computing, threads_for
+from ldkp.methods.neural.memory import memory_advice
 from ldkp.methods.neural.schedule import Schedule
 from ldkp.methods.neural.state import State
 from ldkp.methods.neural.token_classifier import TokenClassifier

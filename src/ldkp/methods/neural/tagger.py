@@ -12,8 +12,9 @@ import torch
 from ldkp.documents import Document, Prediction
 from ldkp.errors import LdkpError, check_format
 from ldkp.methods.neural.decoding import Pooling, decode_argmax, decode_ranked
-from ldkp.methods.neural.devices import choose_device, computing, memory_advice, threads_for
+from ldkp.methods.neural.devices import choose_device, computing, threads_for
 from ldkp.methods.neural.encoders import load_model, save_model
+from ldkp.methods.neural.memory import memory_advice
 from ldkp.methods.neural.spans import Tagging
 from ldkp.methods.neural.subwords import Subwords, within_scope
 from ldkp.methods.neural.token_classifier import TokenClassifier
