@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from ldkp.cli.signals import interruption, signals_interrupt
 from ldkp.collector import collect_less_often
+from ldkp.environment import tidy_environment
 from ldkp.errors import LdkpError
 from ldkp.text.markup import terminal_lines
 
@@ -34,6 +35,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    tidy_environment()
     arguments = _parse(sys.argv[1:] if argv is None else argv)
     collect_less_often()
     _log_to_stderr()

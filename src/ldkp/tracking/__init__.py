@@ -2,6 +2,8 @@
 
 import os
 
+from ldkp.environment import tidy_environment
+
 # Prefect and MLflow must find these in the environment before they are imported.
 _DEFAULTS = {
     # No telemetry.
@@ -18,4 +20,5 @@ _DEFAULTS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_LOGGING_LEVEL": "WARNING",
 }
+tidy_environment()
 os.environ.update({name: value for name, value in _DEFAULTS.items() if name not in os.environ})
