@@ -2,9 +2,11 @@
 
 import json
 import logging
+import os
 import re
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -20,7 +22,7 @@ from safetensors.torch import load_file
 from ldkp.corpora.corpus import Corpus, write_shards
 from ldkp.documents import Document, Section
 from ldkp.errors import LdkpError
-from ldkp.methods.neural import longformer
+from ldkp.methods.neural import job, longformer
 from ldkp.methods.neural.tagger import Tagger
 from ldkp.methods.protocol import TrainingData
 from ldkp.settings.loading import profile_settings
@@ -248,7 +250,8 @@ def test_two_processes_train_as_one_does_and_only_one_reports(fit, tmp_path, ste
     alone, together = Recorder(tmp_path / "alone"), Recorder(tmp_path / "together")
     one, counts = fit(monitor=alone, **recipe)
     two, same_counts = fit(monitor=together, processes=2, **recipe)
-    assert [step for step, _ in together.points] == [1, 2, 3, 4, 5, 6] and together.saves == 1
+    assert [step for step, _ in together.points] == [step for step, _ in alone.points]
+    assert together.saves == 1
     for name in ("train/loss", "train/gradient_norm", "validation/f1"):
         assert together.curve(name) == pytest.approx(alone.curve(name), rel=1e-3)
     assert same_counts == pytest.approx(counts)
@@ -264,7 +267,61 @@ def test_two_processes_resume(fit, tmp_path):
         fit(monitor=Recorder(tmp_path, dies_after=2), **recipe)
     monitor = Recorder(tmp_path)
     assert_same_weights(whole, fit(monitor=monitor, **recipe)[0])
-    assert monitor.points[0][0] == 3
+    assert monitor.points[0][0] >= 3
+
+
+def test_a_stop_while_the_decoding_is_fitted_costs_no_step(fit, tmp_path, monkeypatch):
+    whole, _ = fit(max_steps=4)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(job, "fit_pooling", lambda _: signal.raise_signal(signal.SIGINT))
+        fit(monitor=Recorder(tmp_path), max_steps=4)
+    monitor = Recorder(tmp_path)
+    assert_same_weights(whole, fit(monitor=monitor, max_steps=4)[0])
+    assert not monitor.points
+
+
+@pytest.mark.slow
+def test_two_processes_save_when_stopped_and_leave_none(fit, tmp_path, caplog):
+    recipe = {"processes": 2, "epochs": 4}
+    earlier = set(psutil.Process().children(recursive=True))
+    started = set()
+
+    def stopped_at(last, whom):
+        class Stopper(Recorder):
+            def log(self, metrics, step):
+                if step >= last and not self.points:
+                    super().log(metrics, step)
+                    family = set(psutil.Process().children(recursive=True)) - earlier
+                    started.update(family)
+                    whom(family)
+
+        return Stopper(tmp_path)
+
+    def launcher(family):
+        os.kill(os.getpid(), signal.SIGINT)
+
+    def group(family):
+        for process in family:
+            process.terminate()
+        launcher(family)
+
+    def second_rank(family):
+        ranks = [each for each in family if "spawn_main" in " ".join(each.cmdline())]
+        max(ranks, key=lambda each: each.pid).kill()
+
+    caplog.set_level(logging.INFO)
+    stops = [(launcher, KeyboardInterrupt), (group, KeyboardInterrupt), (second_rank, LdkpError)]
+    for number, (whom, ending) in enumerate(stops, 1):
+        caplog.clear()
+        monitor = stopped_at(10 * number, whom)
+        with pytest.raises(ending):
+            fit(monitor=monitor, **recipe)
+        [saved] = map(int, re.findall(r"Saved a checkpoint at step (\d+)", caplog.text))
+        assert monitor.saves == 1 and saved >= 10 * number
+        assert not psutil.wait_procs(started, timeout=30)[1]
+    monitor = Recorder(tmp_path)
+    assert_same_weights(fit(**recipe)[0], fit(monitor=monitor, **recipe)[0])
+    assert min(monitor.curve("train/loss")) == saved + 1
 
 
 @pytest.mark.slow

@@ -2,52 +2,17 @@
 
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
-from ldkp.build.tagging import tag_document
 from ldkp.errors import LdkpError, OutOfMemory
 from ldkp.methods.neural.devices import choose_device
-from ldkp.methods.neural.encoders import new_model
 from ldkp.methods.neural.memory import memory_advice
-from ldkp.methods.neural.optimisation import CRITERION, Trainer, train
-from ldkp.methods.neural.schedule import Schedule, TokenCache, write_tokens
-from ldkp.methods.neural.subwords import Subwords, build_vocabulary
-from ldkp.methods.neural.token_classifier import TokenClassifier
-from ldkp.methods.neural.windows import Windowing
-from tests.methods.neural.toys import CUDA, Killed, Recorder, toy_paper
-
-SETTINGS = {
-    "encoder": "tiny", "lengthen": True, "window_tokens": 64, "attention_window": 16,
-    "title_context": True, "dropout": 0.1, "attention_dropout": 0.0, "precision": "fp32",
-    "learning_rate": 3e-3, "warmup": 0.2, "weight_decay": 0.01, "max_steps": 10,
-    "batch_tokens": 128, "validations": 5, "checkpoint_minutes": 0,
-}  # fmt: skip
-
-
-@pytest.fixture(scope="module")
-def setup(tmp_path_factory):
-    folder, papers = tmp_path_factory.mktemp("tokens"), list(map(toy_paper, range(8)))
-    build_vocabulary((paper.text for paper in papers), folder)
-    subwords = Subwords(folder)
-    tokens = (subwords.tokens(paper, "".join(tag_document(paper))) for paper in papers)
-    write_tokens(folder, tokens, subwords.vocabulary_size)
-    windowing = Windowing(64, 0.25, True, subwords.first_id, subwords.separator_id)
-    schedule = Schedule(TokenCache([folder]), windowing, 9, 256, 128, seed=0)
-
-    def make(device="cpu", **changes):
-        torch.manual_seed(0)
-        settings = SimpleNamespace(**SETTINGS | changes)
-        return TokenClassifier(new_model(settings, subwords)).to(device), schedule, settings
-
-    return make
-
-
-def weights(classifier):
-    return {name: tensor.clone() for name, tensor in classifier.state_dict().items()}
+from ldkp.methods.neural.optimisation import CRITERION, train
+from ldkp.methods.neural.trainer import Trainer
+from tests.methods.neural.toys import CUDA, Killed, Recorder, weights
 
 
 @pytest.mark.parametrize("device", ["cpu", CUDA])
@@ -93,7 +58,7 @@ def test_the_batch_size_does_not_change_a_step(setup):
     found = []
     for batch_tokens in (1, 4096):
         classifier, schedule, settings = setup(dropout=0.0, batch_tokens=batch_tokens)
-        found.append(Trainer(classifier, settings).step(next(schedule.steps(0, 1)), 1e-3))
+        found.append(Trainer(classifier, settings).differentiate(next(schedule.steps(0, 1))))
     np.testing.assert_allclose(*found, rtol=1e-4)
 
 

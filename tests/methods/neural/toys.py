@@ -30,6 +30,10 @@ def toy_paper(number, words=120):
     return Document(str(number), f"On {early}", abstract, (Section("Body", body),), (early, late))
 
 
+def weights(classifier):
+    return {name: tensor.clone() for name, tensor in classifier.state_dict().items()}
+
+
 class Killed(Exception):
     pass
 

@@ -17,7 +17,8 @@ from ldkp.methods.neural.decoding import Pooling
 from ldkp.methods.neural.devices import uses_bf16
 from ldkp.methods.neural.encoders import longest_input, new_model
 from ldkp.methods.neural.memory import memory_advice
-from ldkp.methods.neural.optimisation import CRITERION, rank_and_size, summed, train
+from ldkp.methods.neural.optimisation import CRITERION, train
+from ldkp.methods.neural.ranks import gathered, rank_and_size, summed
 from ldkp.methods.neural.schedule import Schedule, TokenCache
 from ldkp.methods.neural.subwords import SCOPES, Subwords, within_scope
 from ldkp.methods.neural.tagger import Tagger
@@ -121,8 +122,5 @@ class Job:
             [Example.of(tagger.tag(*within_scope(paper, scope))) for scope in SCOPES]
             for paper in self._own_papers("Validation papers, to fit the decoding")
         ]
-        everyone = [own] * rank_and_size()[1]
-        if len(everyone) > 1:
-            torch.distributed.all_gather_object(everyone, own)
-        papers = [examples for share in everyone for examples in share]
+        papers = gathered(own, tagger.classifier.model.device)
         return tuple(map(fit_pooling, zip(*papers, strict=True)))

@@ -6,6 +6,8 @@ import os
 import shlex
 import subprocess
 import sys
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -13,6 +15,7 @@ from pydantic import TypeAdapter
 
 from ldkp.errors import LdkpError
 from ldkp.methods.neural.job import Job
+from ldkp.methods.neural.shelter import Shelter
 from ldkp.methods.protocol import Monitor
 from ldkp.settings.neural import NeuralSettings
 from ldkp.stages.pool import cores
@@ -45,13 +48,20 @@ def launch(job: Job, monitor: Monitor) -> dict[str, float]:
             there = shlex.join([*_torchrun_options(settings, node), *command[1:]])
             log.warning(f"Waiting for node {node}. Run there: torchrun {there}")
         command[1:1] = ["-m", "torch.distributed.run", *_torchrun_options(settings, 0)]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=defaults | os.environ
-    ) as run:
+    pipe, environment = subprocess.PIPE, defaults | os.environ
+    with (
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment) as run,
+        Shelter() as shelter,
+    ):
         try:
             counts = _relay(run, monitor)
-        except BaseException:
+        except Exception:
             run.terminate()
+            raise
+        except BaseException:
+            # Whatever else then fails, the run ends as stopped.
+            with suppress(Exception):
+                shelter.run(partial(_stop, run, monitor))
             raise
     path.unlink()
     if run.returncode or counts is None:
@@ -62,8 +72,22 @@ def launch(job: Job, monitor: Monitor) -> dict[str, float]:
     return counts
 
 
+def _stop(run: subprocess.Popen[str], monitor: Monitor) -> None:
+    """End the processes, and hear them out: the first one saves a checkpoint as it goes."""
+    run.terminate()
+    # The stop may have come between a report and its answer.
+    _answer(run)
+    _relay(run, monitor)
+
+
+def _answer(run: subprocess.Popen[str]) -> None:
+    if run.stdin:
+        with suppress(BrokenPipeError):
+            os.write(run.stdin.fileno(), b"\n")
+
+
 def _relay(run: subprocess.Popen[str], monitor: Monitor) -> dict[str, float] | None:
-    counts = None
+    counts = failure = None
     for line in run.stdout or ():
         _, found, report = line.partition(REPORT)
         match json.loads(report) if found else None:
@@ -71,15 +95,18 @@ def _relay(run: subprocess.Popen[str], monitor: Monitor) -> dict[str, float] | N
                 monitor.log(metrics, step)
             case ["saved"]:
                 monitor.saved()
-                print(file=run.stdin, flush=True)
+                _answer(run)
             case ["message", level, message]:
                 log.log(level, message)
             case ["error", message]:
-                raise LdkpError(message)
+                # The first process may yet save a checkpoint, so the others are heard out.
+                failure = failure or LdkpError(message)
             case ["done", counts]:
                 pass
             case _:
                 log.info(line.rstrip())
+    if failure:
+        raise failure
     return counts
 
 

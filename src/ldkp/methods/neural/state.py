@@ -24,12 +24,20 @@ class State:
     model: nn.Module
     optimizer: torch.optim.Optimizer
     step: int = 0
+    # A validation that a stop cut short is done again.
+    awaits_validation: bool = False
     best_step: int = 0
     best_score: float = -1.0
     best_weights: dict[str, Tensor] = field(default_factory=dict)
 
-    def keep_if_best(self, score: float) -> None:
-        """A tie goes to the model that has trained longer."""
+    @property
+    def position(self) -> tuple[int, bool]:
+        """Tells the states of one training apart."""
+        return self.step, self.awaits_validation
+
+    def validated(self, score: float) -> None:
+        """Keep the weights if they are the best. A tie goes to those that have trained longer."""
+        self.awaits_validation = False
         if score >= self.best_score:
             self.best_step, self.best_score = self.step, score
             weights = self.model.state_dict().items()
@@ -44,6 +52,7 @@ class State:
             for name, tensor in members.items()
         }
         progress = {"format": FORMAT, "at": [self.step, self.best_step, self.best_score]}
+        progress["awaits_validation"] = self.awaits_validation
         with replacing(folder / CHECKPOINT, folder / f".{CHECKPOINT}") as partial:
             save_file(tensors, partial, {"progress": json.dumps(progress)})
 
@@ -55,6 +64,7 @@ class State:
             progress = json.loads(file.metadata()["progress"])
         check_format(progress["format"], FORMAT, str(path))
         self.step, self.best_step, self.best_score = progress["at"]
+        self.awaits_validation = progress.get("awaits_validation", False)
         groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
         for key, tensor in load_file(path).items():
             group, name = key.split("/")
