@@ -7,9 +7,8 @@ from ldkp.experiment.checks import plan_prediction
 from ldkp.experiment.inputs import short_name
 from ldkp.experiment.plan import Pass
 from ldkp.methods.models import open_model
-from ldkp.platform.context import tracked
+from ldkp.platform.context import is_sent, tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.dispatch import sender
 from ldkp.platform.display import show_markdown
 from ldkp.platform.forms import UNTOUCHED, MethodName, Profile, SettingsForm, configured
 from ldkp.tasks import keep_test_papers_out, predict_corpus, read_corpus
@@ -40,7 +39,7 @@ def predict_flow(
     """
     plan = plan_prediction(corpus, methods, models, train, configured(profile, settings, force))
     # A flow that sent this one has chosen the test papers, for all of its methods alike.
-    with tracked("predict", replace(plan, whole_tests=sender() is not None)):
+    with tracked("predict", replace(plan, whole_tests=is_sent())):
         apart = keep_test_papers_out(read_corpus.each(plan.tests), read_corpus.each(plan.training))
         predicted = predict_corpus(Pass(apart.tests[0], plan.systems, apart.train))
         rows = [row.model_dump() for row in predicted]

@@ -30,5 +30,5 @@ def train_model(system: System, papers: Papers) -> System:
         run.log({k: n for k, n in papers.counts.items() if k.split("/")[1] in SPLITS[1:]})
         model = train_with_curves(run, stage, context.workspace)
         record(run, name, model.output)
-        register(run, model)
+        register(run, model, context.watch.is_wanted)
     return replace(system, model=experiment.trained(system, model))

@@ -29,5 +29,5 @@ def write_report(scored: Sequence[Scored]) -> Report:
     return Report(
         table=written.path("results.txt").read_text("utf-8"),
         report=f"{context.plan.destination.receive(written)}/{REPORT_FILE}",
-        mlflow=None if context.tracker.lost_anything else context.run.url,
+        mlflow=None if context.tracker.outbox.is_held_up or not context.run.id else context.run.url,
     )

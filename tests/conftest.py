@@ -49,33 +49,39 @@ def prefect_server(ldkp_home):
         yield os.environ["PREFECT_API_URL"]
 
 
+def _paper(number):
+    draw = random.Random(number)
+    words = ["".join(draw.choices("bdfgklmnprtv", k=3)) + "ora" for _ in range(60)]
+    phrases = [f"{words[0]} {words[1]}", f"{words[2]} {words[3]}"]
+
+    def sentences(count):
+        return " ".join(
+            f"The {draw.choice(phrases)} of a {' '.join(draw.sample(words[4:], 3))} is "
+            f"in {' and '.join(draw.sample(words[4:], 2))}."
+            for _ in range(count)
+        )
+
+    return {
+        "id": f"p{number}",
+        "title": f"On {phrases[0]} for {words[4]} {words[5]}",
+        "abstract": sentences(5),
+        "sections": [{"heading": "Introduction", "text": sentences(20)}],
+        "keyphrases": phrases,
+    }
+
+
+def synthetic_papers(numbers):
+    """As JSON Lines. A number is always the same paper."""
+    return "".join(json.dumps(_paper(number)) + "\n" for number in numbers)
+
+
 @pytest.fixture
 def write_papers(tmp_path):
-    """Writes the synthetic papers with the given numbers. A number is always the same paper."""
-
-    def paper(number):
-        draw = random.Random(number)
-        words = ["".join(draw.choices("bdfgklmnprtv", k=3)) + "ora" for _ in range(60)]
-        phrases = [f"{words[0]} {words[1]}", f"{words[2]} {words[3]}"]
-
-        def sentences(count):
-            return " ".join(
-                f"The {draw.choice(phrases)} of a {' '.join(draw.sample(words[4:], 3))} is "
-                f"in {' and '.join(draw.sample(words[4:], 2))}."
-                for _ in range(count)
-            )
-
-        return {
-            "id": f"p{number}",
-            "title": f"On {phrases[0]} for {words[4]} {words[5]}",
-            "abstract": sentences(5),
-            "sections": [{"heading": "Introduction", "text": sentences(20)}],
-            "keyphrases": phrases,
-        }
+    """Writes the synthetic papers with the given numbers."""
 
     def write(name, numbers):
         path = tmp_path / f"{name}.jsonl"
-        path.write_text("".join(json.dumps(paper(number)) + "\n" for number in numbers))
+        path.write_text(synthetic_papers(numbers))
         return str(path)
 
     return write

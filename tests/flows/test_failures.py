@@ -14,6 +14,11 @@ from ldkp.platform.orphans import FLOW_RUN, PROCESS, close_orphans, process_tags
 from ldkp.platform.servers import claim_port
 
 
+def tidy(tracker, silence=None):
+    with get_client(sync_client=True) as client:
+        close_orphans(tracker, client, silence)
+
+
 def test_a_failed_stage_leaves_failed_runs(form, tracker, write_papers, tmp_path):
     (tmp_path / "mine.py").write_text("class Broken:\n    def extract(self, *_): 1 / 0")
     corpus = [write_papers("failing", range(12))]
@@ -30,11 +35,11 @@ def test_only_the_runs_of_a_dead_process_are_marked_killed(tracker):
     process = subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE)
     tags = process_tags(psutil.Process(process.pid)) | {FLOW_RUN: str(uuid4())}
     run = tracker.start("orphan", tags)
-    close_orphans(tracker)
+    tidy(tracker)
     assert tracker.client.get_run(run.id).info.status == "RUNNING"
     process.kill()
     process.communicate()
-    close_orphans(tracker)
+    tidy(tracker)
     assert tracker.client.get_run(run.id).info.status == "KILLED"
 
 

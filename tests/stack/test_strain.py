@@ -12,7 +12,7 @@ import pytest
 from mlflow import MlflowClient
 
 from ldkp.build.sample import write_sample
-from ldkp.platform.servers import claim_port, mlflow_server
+from ldkp.platform.servers import claim_port, listen, mlflow_server
 from ldkp.stages.outputs import MANIFEST, open_output
 from tests.stack.harness import LDKP, environment, ldkp, local_runs, until
 
@@ -140,13 +140,13 @@ def test_work_outlasts_the_tracking_server_and_the_next_run_logs_it(env, tmp_pat
     command = ["benchmark", "--corpus", write_papers("papers", range(5))]
     command += ["--method", f"{tmp_path}/waiting.py:Waiting"]
     with ThreadPoolExecutor(1) as thread:
-        with mlflow_server(port, database) as server:
+        with mlflow_server(listen(port), database) as server:
             server.wait()
             cut_off = thread.submit(ldkp, env, *command)
             until(lambda: (tmp_path / "waiting.py-here").exists() or cut_off.done())
         (tmp_path / "waiting.py-go").touch()
-    assert "the next run will log it" in cut_off.result().stderr
-    with mlflow_server(port, database) as server:
+    assert "MLflow is not back" in cut_off.result().stderr
+    with mlflow_server(listen(port), database) as server:
         server.wait()
         assert ldkp(env, *command).stdout == cut_off.result().stdout
     runs = MlflowClient(database).search_runs(["1"])

@@ -11,6 +11,7 @@ def test_quick_steps_are_logged_together_and_none_is_lost(monkeypatch):
 
     for step in range(5):
         run.log_curves({step: {"loss": 1 / (step + 1)}})
+    run.tracker.outbox.close(0)
     assert steps() == [0]
     run.end("KILLED")
     assert steps() == list(range(5))

@@ -1,18 +1,25 @@
 """A training stage's checkpoints and curves, kept in the store until the stage is finished."""
 
 import json
+import math
 import shutil
 import tarfile
+from collections import deque
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from fsspec.core import url_to_fs
 
 from ldkp.files import cache_folder
 from ldkp.stages import is_url
+from ldkp.stages.outages import Outbox, is_refusal_of_store
 from ldkp.stages.store import Store
 
 CURVES = "curves.jsonl"
+# A spot machine gets 30 seconds' notice.
+_FLUSH_SECONDS = 20
 Listener = Callable[[Mapping[str, float], int], None]
 
 
@@ -26,14 +33,17 @@ class Checkpoints:
         root = cache_folder("checkpoints") if self._remote else Path(store.location, "checkpoints")
         self._folder = root / key
         self.checkpoints = self._folder / "state"
+        # The newest checkpoint that the store lacks. Open files keep what a later one replaces.
+        self._unsent: deque[dict[str, BinaryIO]] = deque(maxlen=1)
+        self._outbox = Outbox("The store", lambda e: math.inf if is_refusal_of_store(e) else 0)
 
     def exist(self) -> bool:
-        if self._remote:
-            return self._files.exists(self._archive)
-        return any(self.checkpoints.glob("*"))
+        return any(self.checkpoints.glob("*")) or self._is_stored()
 
     def restore(self) -> None:
-        if self._remote and self._files.exists(self._archive):
+        # This machine's own is the later one if the store refused it.
+        own = max((file.stat().st_mtime for file in self.checkpoints.glob("[!.]*")), default=0)
+        if self._is_stored() and own < self._files.modified(self._archive).timestamp():
             shutil.rmtree(self._folder, ignore_errors=True)
             with self._files.open(self._archive) as file, tarfile.open(fileobj=file) as archive:
                 archive.extractall(self._folder, filter="data")
@@ -44,11 +54,35 @@ class Checkpoints:
         owner.write_text(self._force)
 
     def saved(self) -> None:
+        """Training goes on while the checkpoint is uploaded."""
         if self._remote:
+            whole = (path for path in self._folder.rglob("[!.]*") if path.is_file())
+            self._unsent.append({str(p.relative_to(self._folder)): p.open("rb") for p in whole})
+            self._outbox.post("a checkpoint", self._upload)
+
+    def flush(self) -> None:
+        """Before a training that is unfinished leaves this machine."""
+        self._outbox.close(_FLUSH_SECONDS)
+
+    def _upload(self) -> None:
+        if not self._unsent:
+            return
+        checkpoint, packed = self._unsent[0], self._folder.with_suffix(".tar")
+        try:
             # One object, so that an upload which is cut short leaves the last one whole.
-            packed = Path(shutil.make_archive(str(self._folder), "tar", self._folder))
+            with tarfile.open(packed, "w") as archive:
+                for name, file in checkpoint.items():
+                    file.seek(0)
+                    archive.addfile(archive.gettarinfo(arcname=name, fileobj=file), file)
             self._files.put_file(str(packed), self._archive)
-            packed.unlink()
+        finally:
+            packed.unlink(missing_ok=True)
+        with suppress(ValueError):
+            self._unsent.remove(checkpoint)
+
+    def _is_stored(self) -> bool:
+        self._files.invalidate_cache()
+        return self._remote and self._files.exists(self._archive)
 
     def log(self, metrics: Mapping[str, float], step: int) -> None:
         with (self._folder / CURVES).open("a", encoding="utf-8") as curves:
@@ -63,8 +97,15 @@ class Checkpoints:
             (model / CURVES).write_text("\n".join(rows) + "\n", encoding="utf-8")
 
     def discard(self) -> None:
+        self._unsent.clear()
+        # An upload that is under way would bring the archive back.
+        self._outbox.close(0)
         shutil.rmtree(self._folder, ignore_errors=True)
-        if self._remote and self._files.exists(self._archive):
+        if self._remote:
+            self._outbox.send("the removal of a checkpoint", self._remove_archive)
+
+    def _remove_archive(self) -> None:
+        if self._is_stored():
             self._files.rm_file(self._archive)
 
 

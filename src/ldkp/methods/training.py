@@ -45,14 +45,18 @@ def training_stage(
         "seen": [fingerprints(corpus, workspace) for corpus in corpora.values()],
         "tagger": tagger,
     }
-    return Stage("train", _write_model, inputs, {"fitting": fitting}, found.name)
+    patience = settings.pool.outage_seconds
+    return Stage("train", _write_model, inputs, {"fitting": fitting}, found.name, patience=patience)
 
 
 def run_training(stage: Stage, workspace: Workspace, listener: Listener | None = None) -> Model:
     """Run, resume or reuse a planned training. `listener` hears the curves as they are drawn."""
     monitor = Checkpoints(workspace.store, workspace.store.key(stage), listener)
     options = {**stage.options, "monitor": monitor}
-    output = workspace.run(replace(stage, options=options, tidy=monitor.discard))
+    try:
+        output = workspace.run(replace(stage, options=options, tidy=monitor.discard))
+    finally:
+        monitor.flush()
     return Model(stage.inputs["method"], output, stage.inputs["neural"])
 
 

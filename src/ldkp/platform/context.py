@@ -3,29 +3,32 @@
 import json
 import logging
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import asdict
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from functools import partial
 from typing import Any
 
+import httpx
 import psutil
-from prefect.artifacts import create_link_artifact
 from prefect.exceptions import CancelledRun
-from prefect.runtime import deployment, flow_run
+from prefect.runtime import flow_run
 
 from ldkp.experiment.omissions import tell
 from ldkp.experiment.plan import Plan
 from ldkp.experiment.steps import Experiment
-from ldkp.platform.dispatch import Dispatcher, heartbeat, sender
-from ldkp.platform.display import show_omissions
-from ldkp.platform.orphans import FLOW_RUN, close_orphans, process_tags
+from ldkp.platform.dispatch import Dispatcher
+from ldkp.platform.display import show_markdown, show_omissions
+from ldkp.platform.orphans import FLOW_RUN, close_orphans, close_runs_of, process_tags
 from ldkp.platform.shards import TaskWorkspace
+from ldkp.platform.watch import Watch, current_watch
 from ldkp.stages import Output
+from ldkp.stages.outages import outlast
+from ldkp.stages.repeating import repeating
 from ldkp.stages.sources import without_credentials
+from ldkp.tracking.faults import patience
 from ldkp.tracking.provenance import code_tags
-from ldkp.tracking.runs import PARENT, Run, Tracker
+from ldkp.tracking.runs import Run, Tracker
 
 log = logging.getLogger(__name__)
 Values = Mapping[str, Any]
@@ -40,26 +43,55 @@ def current() -> "FlowContext":
     return _current.get()
 
 
+def is_sent() -> bool:
+    """Whether another flow sent this one to a pool."""
+    return bool((watch := current_watch()) and watch.sent_by is not None)
+
+
 class FlowContext:
-    def __init__(self, stage: str, plan: Plan, resources: ExitStack) -> None:
-        sends = stage in _SENDERS and deployment.id is not None
-        self.stage, self.plan = stage, plan if sends else plan.on_this_machine()
-        force = ""
-        if plan.configuration.force:
-            # Work that is sent to a pool, perhaps more than once, is a part of the sender's run.
-            force = (sender() is not None and flow_run.parent_flow_run_id) or flow_run.id
-        self.workspace = TaskWorkspace(self.plan.settings, force, resources)
+    def __init__(self, stage: str, plan: Plan, watch: Watch, resources: ExitStack) -> None:
+        sends = stage in _SENDERS and watch.run.deployment_id is not None
+        self.stage, self.plan, self.watch = stage, plan if sends else plan.on_this_machine(), watch
+        watch.patience = plan.settings.pool
+        # Work that is sent to a pool, perhaps more than once, is a part of the sender's run.
+        force = str(watch.sender or watch.run.id) if plan.configuration.force else ""
+        self.workspace = TaskWorkspace(self.plan.settings, force, watch.outage_seconds, resources)
         resources.enter_context(self.workspace.lease(plan.configuration.started))
         self.experiment = Experiment(self.plan, self.workspace)
-        self.tracker = Tracker.connect()
-        close_orphans(self.tracker)
+        self.tracker = self._connect(resources)
         # Logged when the flow ends.
         self.counts: dict[str, float] = {}
         # The scores that have their runs, which a retried task must not log again.
         self.logged: set[tuple[str, str]] = set()
         self._resources = resources
         self._run: Run | None = None
-        self.pool = Dispatcher(self.experiment, self.run) if sends else None
+        self.pool = Dispatcher(self.experiment, self.run, watch) if sends else None
+
+    def _connect(self, resources: ExitStack) -> Tracker:
+        watch, is_rerun = self.watch, self.watch.run.run_count > 1
+        # A run that someone has just started tells them at once.
+        seconds = watch.outage_seconds if is_sent() or is_rerun else 0
+        tracker = outlast(
+            Tracker.connect, "MLflow does not answer", seconds, lambda error: patience(error) > 0
+        )
+        resources.callback(lambda: tracker.outbox.close(watch.outage_seconds))
+        close_own = partial(close_runs_of, tracker, watch.run.id)
+        watch.last_acts.append(close_own)
+        if is_rerun:
+            close_own()
+        silence = watch.patience.silence_seconds
+
+        def tidy() -> None:
+            with suppress(httpx.HTTPError):
+                if not watch.stopping.is_set():
+                    watch.prefect.ask(lambda client: close_orphans(tracker, client, silence))
+
+        tidy()
+        if is_sent():
+            # It may outlive its sender, whose end no one else would then record.
+            resources.enter_context(repeating(silence / 4, tidy))
+            resources.callback(tidy)
+        return tracker
 
     @property
     def run(self) -> Run:
@@ -68,7 +100,7 @@ class FlowContext:
 
     @contextmanager
     def step(
-        self, stage: str, name: str, params: Values, resumes: str | None = None, **tags: str
+        self, stage: str, name: str, params: Values, resumes: Any = None, **tags: str
     ) -> Iterator[Run]:
         """A step's MLflow run: a child of the flow's, or the flow's own if that is this one step.
 
@@ -77,28 +109,29 @@ class FlowContext:
         if stage == self.stage:
             yield self._run or self._begin(params, tags, resumes)
         else:
-            with self._open(stage, name, self.run.id, tags, resumes) as run:
+            with self._open(stage, name, self.run, tags, resumes) as run:
                 store = {"store": without_credentials(self.workspace.store.location)}
                 run.log(params={**params, **store} if "store" in params else params)
                 yield run
 
-    def _begin(self, params: Values, tags: Values, resumes: str | None) -> Run:
-        opened = self._open(self.stage, self.plan.name, sender(), tags, resumes)
+    def _begin(self, params: Values, tags: Values, resumes: Any) -> Run:
+        sender = Run(self.tracker, self.watch.sent_by)
+        opened = self._open(self.stage, self.plan.name, sender, tags, resumes)
         run = self._run = self._resources.enter_context(opened)
         run.log(params=params)
-        create_link_artifact(run.url, "Open this run in MLflow", "mlflow-run", "The MLflow run")
+        link = "[Open this run in MLflow]({})".format
+        run.call("a link", lambda _: show_markdown("mlflow-run", "The MLflow run", link(run.url)))
         return run
 
     @contextmanager
     def _open(
-        self, stage: str, name: str, parent: str | None, tags: Values, resumes: str | None
+        self, stage: str, name: str, parent: Run, tags: Values, resumes: Any
     ) -> Iterator[Run]:
         """A run that ends as the block ends: FINISHED, FAILED, or KILLED by a signal."""
         link = without_credentials(flow_run.ui_url or "")
         tags = {
             **code_tags(),
             **process_tags(psutil.Process()),
-            **({PARENT: parent} if parent else {}),
             "ldkp.stage": stage,
             "profile": self.plan.configuration.profile,
             "engine": self.plan.settings.engine,
@@ -107,27 +140,34 @@ class FlowContext:
             "mlflow.note.content": f"[Open this run in Prefect]({link})",
             **tags,
         }
-        run = self.tracker.reopen(resumes, tags) if resumes else self.tracker.start(name, tags)
+        tracker = self.tracker
+        run = (
+            tracker.reopen(resumes, tags, parent) if resumes else tracker.start(name, tags, parent)
+        )
         status = "KILLED"
         try:
             yield run
             status = "FINISHED"
         except Exception as error:
-            status = "KILLED" if isinstance(error, CancelledRun) else "FAILED"
+            # A library may have wrapped the interruption in an error of its own.
+            stopped = isinstance(error, CancelledRun) or self.watch.stopping.is_set()
+            status = "KILLED" if stopped else "FAILED"
             run.log(tags={"ldkp.error": str(error)[:2000]})
             raise
         finally:
-            run.end(status)
+            # The run that replaced this one goes on in the same MLflow run.
+            if not self.watch.replaced:
+                run.end(status)
 
 
 @contextmanager
 def tracked(stage: str, plan: Plan) -> Iterator[None]:
     """The body of a flow. Its MLflow run ends as the body does."""
+    watch = current_watch()
+    assert watch
     with ExitStack() as resources:
-        context = FlowContext(stage, plan, resources)
+        context = FlowContext(stage, plan, watch, resources)
         resources.callback(_current.reset, _current.set(context))
-        if sender() is not None:
-            resources.enter_context(heartbeat())
         # A training may go on in an earlier run, which only its task can tell.
         if stage != "train":
             context.run  # noqa: B018
@@ -153,10 +193,8 @@ def _report_omissions(context: FlowContext) -> None:
         return
     omissions.announce()
     context.run.log(tags={"ldkp.left_out": omissions.summary()[:5000]})
-    with TemporaryDirectory() as folder:
-        listing = Path(folder, "left-out.json")
-        listing.write_text(json.dumps([asdict(each) for each in omissions.values()], indent=1))
-        context.run.log_files(listing)
+    listing = json.dumps([asdict(each) for each in omissions.values()], indent=1)
+    context.run.log_text("left-out.json", listing)
     show_omissions(omissions)
 
 

@@ -16,8 +16,8 @@ from ldkp.errors import LdkpError, can_pass
 from ldkp.experiment.configuration import check_urls
 from ldkp.experiment.omissions import listening
 from ldkp.platform.context import current
-from ldkp.platform.dispatch import hand_back
 from ldkp.platform.display import show_logs
+from ldkp.platform.watch import watched
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -94,10 +94,11 @@ def ldkp_flow(name: str, run_name: Callable[..., str]) -> Callable[[Callable[P, 
             show_logs()
             check_urls([*arguments, *named.values()])
             try:
-                with listening() as omissions:
-                    result = hand_back(function(*arguments, **named))
+                with watched() as watch, listening() as omissions:
+                    result = function(*arguments, **named)
+                    watch.hand_back(result)
             except CancelledRun as error:
-                # Prefect would call a flow whose child was cancelled a failed one.
+                # Prefect would call it a failed or a crashed one.
                 return Cancelled(message=str(error))
             if faults := omissions.summary("input", "method"):
                 message = f"Left out {faults}. The next run tries these again."

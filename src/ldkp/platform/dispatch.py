@@ -1,54 +1,56 @@
-"""Sending a flow to the `gpu` pool: the sender's side, and the sent one's.
-
-Signs of life and the result travel as labels, so the two workers share nothing but the server.
-"""
+"""Sending a flow to the `gpu` pool, and waiting for it."""
 
 import json
 import logging
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import count
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 from uuid import UUID
 
-import httpx
-from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun, State, WorkerStatus
 from prefect.deployments import run_deployment
 from prefect.exceptions import CancelledRun, ObjectNotFound
 from prefect.futures import PrefectFuture
-from prefect.runtime import flow_run
 from prefect.states import Cancelled, Cancelling, Crashed
 from pydantic_core import to_jsonable_python
 
 from ldkp.errors import LdkpError, final
 from ldkp.experiment.steps import Experiment
 from ldkp.experiment.systems import System
+from ldkp.platform.connection import is_outage
 from ldkp.platform.forms import to_form
 from ldkp.platform.orphans import close_runs_of
+from ldkp.platform.watch import HEARTBEAT, REPLACED, RESULT, SENT_BY, Watch, sender_of
+from ldkp.stages import digest
+from ldkp.stages.outages import outlast
 from ldkp.tracking.runs import Run
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 POOL = "gpu"
 POLL_SECONDS = 1
 REMINDER_SECONDS = 60
-_ENDED = "the run that sent this work has ended"
-T = TypeVar("T")
-# The tag of a sent run begins so, and ends in the sender's MLflow run id.
-SENT_BY = "mlflow-parent:"
-HEARTBEAT, RESULT = "ldkp.heartbeat", "ldkp.result"
-BEAT_SECONDS = 3
+# How long a sent run has to end by itself, once it is cancelled.
+CANCEL_SECONDS = 12
+# The tag of a sent run begins so, and ends in a digest of what it was asked.
+_WORK = "work:"
+_SILENT = "it fell silent"
+_UNFINISHED = {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING"]}}
+# These start a run at once. Any other kind of pool may have a queue of its own.
+_PROMPT_POOLS = ("process", "docker")
 
 
 class Dispatcher:
     """Runs flows on the pool, until it is stopped."""
 
-    def __init__(self, experiment: Experiment, parent: Run) -> None:
-        self._experiment, self._parent = experiment, parent
+    def __init__(self, experiment: Experiment, parent: Run, watch: Watch) -> None:
+        self._experiment, self._parent, self._watch = experiment, parent, watch
         self._patience = experiment.plan.settings.pool
         self._stopped = threading.Event()
         self._tasks: list[PrefectFuture[Any]] = []
@@ -64,7 +66,7 @@ class Dispatcher:
             task.result()
 
     def stop(self) -> None:
-        """Cancel every flow run that was sent and has not ended."""
+        """Cancel all that was sent and has not ended, unless this machine is just going down."""
         self._stopped.set()
         for task in self._tasks:
             task.wait()
@@ -72,74 +74,139 @@ class Dispatcher:
     def run(self, flow: str, system: System, **parameters: Any) -> Any:
         """The flow's result. A run whose worker dies is started again."""
         name, configuration = f"{flow} {system.title}", self._experiment.plan.configuration
-        store = {"store": self._experiment.workspace.store.location}
-        form = to_form(configuration.overrides | system.changes | store)
+        store = self._experiment.workspace.store
+        form = to_form(configuration.overrides | system.changes | {"store": store.location})
         parameters |= {"profile": configuration.profile, "settings": form}
-        parameters["force"] = configuration.force
-        with final(), get_client(sync_client=True) as client:
+        parameters = to_jsonable_python(parameters | {"force": configuration.force})
+        work = _WORK + digest([flow, parameters, store.force])
+        with final():
             for _ in range(self._patience.attempts):
-                child = self._start(client, flow, name, parameters)
+                id = self._adopt(name, work) or self._start(flow, name, parameters, work)
                 try:
-                    child = self._watch(client, child.id)
+                    child = self._follow(id)
                 except BaseException:
-                    _cancel(client, child.id)
+                    self._leave(id)
                     raise
                 state = cast(State[Any], child.state)
-                if state.is_completed():
+                if state.is_completed() and RESULT in child.labels:
                     return json.loads(str(child.labels[RESULT]))
-                close_runs_of(self._parent.tracker, child.id)
+                close_runs_of(self._parent.tracker, id)
                 if state.is_cancelled():
-                    raise CancelledRun(f"{name} was cancelled")
-                if not state.is_crashed():
+                    self._watch.cancel(reason := f"{name} was cancelled")
+                    raise CancelledRun(reason)
+                if state.is_failed():
                     break
+                self._give_up(child)
                 log.warning(f"{name}: its worker died ({state.message})")
         raise LdkpError(f"{name} failed on the {POOL} pool: {state.message}")
 
-    def _start(self, client: SyncPrefectClient, flow: str, name: str, parameters: Any) -> FlowRun:
-        if self._stopped.is_set():
-            raise CancelledRun(_ENDED)
+    def _ask(self, call: Callable[[SyncPrefectClient], T]) -> T:
+        return self._outlast(lambda: self._watch.prefect.ask(call))
+
+    def _outlast(self, call: Callable[[], T]) -> T:
+        seconds = self._patience.outage_seconds
+        return outlast(call, "Prefect does not answer", seconds, is_outage, self._pause)
+
+    def _pause(self, seconds: float) -> None:
+        if self._stopped.wait(seconds) or self._watch.stopping.is_set():
+            raise CancelledRun("the run that sent this work has ended")
+
+    def _adopt(self, name: str, work: str) -> UUID | None:
+        """A run at the same work whose sender died. A second one would share its checkpoints."""
+
+        def orphan(client: SyncPrefectClient) -> UUID | None:
+            same = FlowRunFilter.model_validate({"tags": {"all_": [work]}, "state": _UNFINISHED})
+            for run in client.read_flow_runs(flow_run_filter=same):
+                sender = sender_of(client, run)
+                state = sender and client.read_flow_run(sender).state
+                is_free = not state or state.is_crashed() or sender == self._watch.run.id
+                if is_free and REPLACED not in run.tags:
+                    return run.id
+            return None
+
+        if id := self._ask(orphan):
+            log.info(f"{name}: an earlier run sent this, and it is still at work")
+        return id
+
+    def _start(self, flow: str, name: str, parameters: Any, work: str) -> UUID:
         address = f"ldkp-{flow}/{flow}"
         try:
-            deployment = client.read_deployment_by_name(address)
+            deployment = self._ask(lambda client: client.read_deployment_by_name(address))
         except ObjectNotFound:
             raise LdkpError(
                 f"the deployment {address} is missing. Run `prefect deploy --all`."
             ) from None
-        log.info(f"{name}: sent to the {deployment.work_pool_name} pool")
-        started = run_deployment(
-            deployment.id,
-            parameters=to_jsonable_python(parameters),
-            tags=[SENT_BY + (self._parent.id or "")],
-            flow_run_name=name,
-            timeout=0,
+        self._watch.is_wanted()
+        self._pause(0)
+        # If only the answer is lost, the next try gets the same run.
+        once = uuid.uuid4().hex
+        started = self._outlast(
+            lambda: run_deployment(
+                deployment.id,
+                parameters=parameters,
+                tags=[SENT_BY + (self._parent.id or ""), work],
+                flow_run_name=name,
+                idempotency_key=once,
+                timeout=0,
+            )
         )
-        return cast(FlowRun, started)
+        log.info(f"{name}: sent to the {deployment.work_pool_name} pool")
+        return cast(FlowRun, started).id
 
-    def _watch(self, client: SyncPrefectClient, id: UUID) -> FlowRun:
-        patience, sign, warned = self._patience, None, False
-        seen = reminded = time.monotonic()
-        while not self._stopped.wait(POLL_SECONDS):
-            child, now = client.read_flow_run(id), time.monotonic()
-            state = cast(State[Any], child.state)
+    def _follow(self, id: UUID) -> FlowRun:
+        patience, sign, silence, reminded = self._patience, None, 0.0, (0.0, True)
+        while True:
+            self._pause(POLL_SECONDS)
+            child, hold_up = self._ask(lambda client: _look(client, id))
+            state, now = cast(State[Any], child.state), time.monotonic()
             if state.is_final():
                 return child
-            latest = (state.type, child.labels.get(HEARTBEAT))
-            manned = not state.is_scheduled() or _has_worker(client, child)
-            # A run may queue for as long as the pool has a worker.
-            if latest != sign or (state.is_scheduled() and manned):
-                sign, seen = latest, now
-            # A pending run may be pulling its image.
-            starting = state.is_scheduled() or state.is_pending()
-            if now - seen > (patience.wait_seconds if starting else patience.silence_seconds):
-                if not manned:
+            latest = (state.type, child.labels.get(HEARTBEAT), hold_up)
+            # Counted in polls that were answered, so that an outage is nobody's silence.
+            silence = 0 if latest != sign or hold_up == "queue" else silence + POLL_SECONDS
+            sign = latest
+            if silence > (patience.wait_seconds if hold_up else patience.silence_seconds):
+                if hold_up == "no worker":
                     raise LdkpError(_no_worker(child))
-                end = Cancelled if state.is_cancelling() else Crashed
-                client.set_flow_run_state(id, end(message="it fell silent"), force=True)
-            if starting and now - reminded > (REMINDER_SECONDS if manned or warned else 0):
+                self._give_up(child)
+            manned = hold_up != "no worker"
+            reminded = reminded if reminded[0] else (now, True)
+            if hold_up and (now - reminded[0] > REMINDER_SECONDS or manned < reminded[1]):
                 queued = f"{child.name} is waiting for the {child.work_pool_name} pool."
-                log.warning(queued if manned else _no_worker(child))
-                reminded, warned = now, warned or not manned
-        raise CancelledRun(_ENDED)
+                log.warning(f"{queued} {state.message or ''}" if manned else _no_worker(child))
+                reminded = now, manned
+
+    def _give_up(self, child: FlowRun) -> None:
+        """If the run is alive after all, the tag makes it stop."""
+        state, tags = cast(State[Any], child.state), list({*child.tags, REPLACED})
+        self._ask(lambda client: client.update_flow_run(child.id, tags=tags))
+        if not state.is_final():
+            end: Any = Cancelled if state.is_cancelling() else Crashed
+            self._ask(
+                lambda client: client.set_flow_run_state(child.id, end(message=_SILENT), True)
+            )
+
+    def _leave(self, id: UUID) -> None:
+        """A sent run outlives a sender that is interrupted, but not one that fails."""
+        watch = self._watch
+        if watch.is_wanted() or watch.cancelled:
+            with suppress(Exception):
+                watch.prefect.ask(lambda client: _cancel(client, id))
+                close_runs_of(self._parent.tracker, id)
+
+
+def _look(client: SyncPrefectClient, id: UUID) -> tuple[FlowRun, str]:
+    """A run, and what it waits for if it has not started."""
+    run = client.read_flow_run(id)
+    state, pool = cast(State[Any], run.state), run.work_pool_name or POOL
+    if state.is_pending():
+        # A Kubernetes job waits for its node as long as it must.
+        queues = run.infrastructure_pid and client.read_work_pool(pool).type not in _PROMPT_POOLS
+        return run, "queue" if queues else "start"
+    if state.is_scheduled():
+        statuses = {worker.status for worker in client.read_workers_for_work_pool(pool)}
+        return run, "queue" if WorkerStatus.ONLINE in statuses else "no worker"
+    return run, ""
 
 
 def _no_worker(run: FlowRun) -> str:
@@ -147,49 +214,13 @@ def _no_worker(run: FlowRun) -> str:
     return f"the {pool} pool has no live worker. Start one: `prefect worker start --pool {pool}`."
 
 
-def _has_worker(client: SyncPrefectClient, run: FlowRun) -> bool:
-    workers = client.read_workers_for_work_pool(run.work_pool_name or POOL)
-    return any(worker.status == WorkerStatus.ONLINE for worker in workers)
-
-
 def _cancel(client: SyncPrefectClient, id: UUID) -> None:
-    state = client.read_flow_run(id).state
-    if state and not state.is_final():
-        # Only a worker turns Cancelling into Cancelled, and a queued run has none.
-        client.set_flow_run_state(id, Cancelled() if state.is_scheduled() else Cancelling())
-
-
-def sender() -> str | None:
-    tags = [tag for tag in flow_run.tags if tag.startswith(SENT_BY)]
-    return tags[0].removeprefix(SENT_BY) if tags else None
-
-
-@contextmanager
-def heartbeat() -> Iterator[None]:
-    ended, id = threading.Event(), UUID(flow_run.id)
-
-    def beat() -> None:
-        with get_client(sync_client=True) as client:
-            for number in count():
-                with suppress(httpx.HTTPError):
-                    client.update_flow_run_labels(id, {HEARTBEAT: number})
-                if ended.wait(BEAT_SECONDS):
-                    return
-
-    thread = threading.Thread(target=beat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        ended.set()
-        # A late beat would write back the labels as they were before the result.
-        thread.join()
-
-
-def hand_back(result: T) -> T:
-    """Return a flow's JSON result, to its sender too if it has one. Call it after the heartbeat."""
-    if sender() is not None:
-        labels: dict[str, Any] = {RESULT: json.dumps(result)}
-        with get_client(sync_client=True) as client:
-            client.update_flow_run_labels(UUID(flow_run.id), labels)
-    return result
+    """By way of Cancelling, on which a worker removes what it has started."""
+    reason, deadline = "The run that sent this one has ended.", time.monotonic() + CANCEL_SECONDS
+    while (state := client.read_flow_run(id).state) and not state.is_final():
+        if time.monotonic() > deadline:
+            client.set_flow_run_state(id, Cancelled(message=reason), force=True)
+        elif state.is_cancelling():
+            time.sleep(POLL_SECONDS / 2)
+        else:
+            client.set_flow_run_state(id, Cancelling(message=reason))

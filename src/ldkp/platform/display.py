@@ -1,38 +1,57 @@
 """What a run shows in the Prefect UI: the library's log lines, progress bars and tables."""
 
 import logging
+from collections.abc import Callable
 from uuid import UUID
 
-from prefect import get_client
-from prefect.artifacts import create_progress_artifact, update_progress_artifact
-from prefect.client.schemas.actions import ArtifactCreate
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.context import FlowRunContext, TaskRunContext
 from prefect.logging.handlers import APILogHandler
-from prefect.runtime import flow_run
+from prefect.settings import get_current_settings
 
 from ldkp.experiment.omissions import Omissions
+from ldkp.platform.watch import Watch, current_watch
 from ldkp.text.markup import markdown
 
 _LISTED = 100
 
 
 class _RunLog(APILogHandler):
+    """Writes in the background, so that neither a slow server nor an outage holds up the work."""
+
     def __init__(self) -> None:
         super().__init__()
-        self._bars: dict[tuple[str, str], UUID] = {}
+        self._bars: dict[tuple[UUID, str], UUID] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
-        if FlowRunContext.get() or TaskRunContext.get():
+        if not (FlowRunContext.get() or TaskRunContext.get()):
+            return
+        if not (watch := current_watch()):
             super().emit(record)
-            if progress := getattr(record, "progress", None):
-                self._draw(*progress)
+            return
+        if get_current_settings().logging.to_api.enabled:
+            line = self.prepare(record)
+            line.pop("__payload_size__", None)
+            _post(watch, "a line of the log", lambda client: client.create_logs([line]))
+        if progress := getattr(record, "progress", None):
+            _post(watch, "a progress bar", lambda client: self._draw(client, watch, *progress))
 
-    def _draw(self, what: str, share: float) -> None:
-        key = (flow_run.id, what)
-        if key in self._bars:
-            update_progress_artifact(self._bars[key], 100 * share)
+    def _draw(self, client: SyncPrefectClient, watch: Watch, what: str, share: float) -> None:
+        if (key := (watch.run.id, what)) in self._bars:
+            client.update_artifact(self._bars[key], ArtifactUpdate(data=100 * share))
         else:
-            self._bars[key] = create_progress_artifact(100 * share, description=markdown(what))  # type: ignore[assignment]
+            bar = ArtifactCreate(
+                type="progress",
+                description=markdown(what),
+                data=100 * share,
+                flow_run_id=watch.run.id,
+            )
+            self._bars[key] = client.create_artifact(bar).id
+
+
+def _post(watch: Watch, what: str, call: Callable[[SyncPrefectClient], object]) -> None:
+    watch.outbox.post(what, lambda: watch.prefect.ask(call))
 
 
 def show_logs() -> None:
@@ -45,11 +64,12 @@ def show_logs() -> None:
 
 def show_markdown(key: str, description: str, text: str) -> None:
     """Attach Markdown to the flow run itself, and not to the task at hand."""
+    watch = current_watch()
+    assert watch
     artifact = ArtifactCreate(
-        key=key, type="markdown", description=description, data=text, flow_run_id=UUID(flow_run.id)
+        key=key, type="markdown", description=description, data=text, flow_run_id=watch.run.id
     )
-    with get_client(sync_client=True) as client:
-        client.create_artifact(artifact)
+    _post(watch, f"the artifact {key}", lambda client: client.create_artifact(artifact))
 
 
 def show_omissions(omissions: Omissions) -> None:

@@ -1,46 +1,91 @@
 """Closing the runs of processes that were killed before they could do so."""
 
+import os
 import socket
+import time
 from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 import psutil
-from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.objects import FlowRun
 from prefect.exceptions import ObjectNotFound
-from prefect.states import Crashed
+from prefect.states import Cancelled, Crashed
 
+from ldkp.platform.watch import BEAT_SECONDS, HEARTBEAT, is_cancelled
+from ldkp.stages import digest
 from ldkp.tracking.runs import Tracker
 
 FLOW_RUN, HOST, PROCESS = "prefect.flow_run_id", "ldkp.host", "ldkp.process"
-_KILLED = "Its process was killed."
+_SPACE = "ldkp.process_space"
 _RUNNING = "attributes.status = 'RUNNING'"
 
 
 def process_tags(process: psutil.Process) -> dict[str, str]:
-    return {HOST: socket.gethostname(), PROCESS: _identity(process)}
+    return {HOST: socket.gethostname(), _SPACE: _process_space(), PROCESS: _identity(process)}
 
 
-def close_orphans(tracker: Tracker) -> None:
-    """Mark KILLED each open run whose process is gone, or whose flow run has ended."""
-    with get_client(sync_client=True) as prefect:
-        for run in tracker.find(_RUNNING, f"tags.`{PROCESS}` LIKE '%'"):
-            tags = run.data.tags
-            over = tags[HOST] == socket.gethostname() and not _is_alive(tags[PROCESS])
-            # The flow run may belong to another server.
-            with suppress(ObjectNotFound):
-                flow_run = prefect.read_flow_run(UUID(tags[FLOW_RUN]))
-                if flow_run.state and flow_run.state.is_final():
-                    over = True
-                elif over:
-                    prefect.set_flow_run_state(flow_run.id, Crashed(message=_KILLED), force=True)
-            if over:
-                # It may have ended by itself since the search.
-                close_runs_of(tracker, UUID(tags[FLOW_RUN]))
+def close_orphans(tracker: Tracker, prefect: SyncPrefectClient, silence: float | None) -> None:
+    """Mark KILLED each open run whose flow run has ended, or is dead.
+
+    Dead is a process that is gone or, given a number of seconds, one that is silent so long.
+    """
+    runs = tracker.find(_RUNNING, f"tags.`{PROCESS}` LIKE '%'")
+    silent: list[FlowRun] = []
+    for id, tags in {run.data.tags[FLOW_RUN]: run.data.tags for run in runs}.items():
+        is_gone = tags.get(_SPACE) == _process_space() and not _is_alive(tags[PROCESS])
+        try:
+            run = prefect.read_flow_run(UUID(id))
+        except ObjectNotFound:
+            # It may belong to another server.
+            if is_gone:
+                close_runs_of(tracker, UUID(id))
+            continue
+        if is_gone or (run.state and run.state.is_final()):
+            _bury(tracker, prefect, run, "Its process was killed.")
+        elif silence and _silent_for(prefect, run) > silence:
+            silent.append(run)
+    # After an outage every run looks silent, until its next beat.
+    time.sleep(3 * BEAT_SECONDS * bool(silent))
+    for run in silent:
+        if prefect.read_flow_run(run.id).updated == run.updated:
+            _bury(tracker, prefect, run, "It fell silent.")
 
 
 def close_runs_of(tracker: Tracker, flow_run: UUID) -> None:
-    for run in tracker.find(_RUNNING, f"tags.`{FLOW_RUN}` = '{flow_run}'"):
-        tracker.call(tracker.client.set_terminated, run.info.run_id, "KILLED")
+    def close() -> None:
+        for run in tracker.search(_RUNNING, f"tags.`{FLOW_RUN}` = '{flow_run}'"):
+            tracker.client.set_terminated(run.info.run_id, "KILLED")
+
+    tracker.outbox.send("a run's state", close)
+
+
+def _bury(tracker: Tracker, prefect: SyncPrefectClient, run: FlowRun, cause: str) -> None:
+    # One that is scheduled or pending is about to be run again.
+    if run.state and (run.state.is_running() or run.state.is_cancelling()):
+        end: Any = Cancelled if is_cancelled(run) else Crashed
+        prefect.set_flow_run_state(run.id, end(message=cause))
+    close_runs_of(tracker, run.id)
+
+
+def _silent_for(prefect: SyncPrefectClient, run: FlowRun) -> float:
+    if HEARTBEAT not in run.labels or not run.updated:
+        return 0
+    # By the server's clock, which set `updated`.
+    now = parsedate_to_datetime(prefect.hello().headers["date"])
+    return (now - run.updated).total_seconds()
+
+
+def _process_space() -> str:
+    """Where a process id means the same. Containers on a host's network share its name."""
+    place: list[Any] = [socket.gethostname(), os.getuid()]
+    with suppress(OSError):
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text()
+        return digest([*place, boot, Path("/proc/self/ns/pid").stat().st_ino])
+    return digest([*place, psutil.boot_time()])
 
 
 def _identity(process: psutil.Process) -> str:

@@ -146,12 +146,10 @@ def prefect_server(
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         # By default any web page that the user opens could start runs.
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address,
-        "PREFECT__SERVER_FINAL": "1",
     }
     if embedded:
-        # No UI, scheduler or block types: a command starts sooner without them.
+        # A command has no use for block types.
         env |= {
-            "PREFECT__SERVER_EPHEMERAL": "1",
             "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
             "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
         }
@@ -166,22 +164,20 @@ def prefect_server(
                 PREFECT.mark_migrated()
                 migration.close()
 
-        application = ["prefect.server.api.server:create_app"]
+        application = ["ldkp.platform.prefect_app:create_app", "embedded" if embedded else "whole"]
         with _server("Prefect server", listener, application, env, "/api/health", when_up) as up:
             yield up
 
 
 def mlflow_server(
-    listener: socket.socket | int, database: str, password: bool = True
+    listener: socket.socket, database: str, password: bool = True
 ) -> AbstractContextManager[Service]:
-    """Start MLflow on a socket, or on a port."""
     env = {
         "LDKP_LOGIN": login() if password else "",
         # ldkp has no use for its job runner's processes, or for its proxy to LLM providers.
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "MLFLOW_ENABLE_AI_GATEWAY": "false",
     }
-    listener = listen(listener) if isinstance(listener, int) else listener
     application = ["ldkp.tracking.server:create_app", database]
     return _server("MLflow server", listener, application, env, "/health")
 
@@ -259,8 +255,13 @@ def _check_configured() -> None:
 
 def _flush() -> None:
     """Task states and logs travel in the background, and must arrive before the server stops."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
+    from prefect.logging.handlers import APILogHandler
 
-    EventsWorker.drain_all(timeout=30)
-    APILogWorker.drain_all(timeout=30)
+    try:
+        from prefect.events.worker import EventsWorker
+
+        EventsWorker.drain_all(timeout=30)
+    except (ImportError, AttributeError, TypeError):
+        # Prefect has no public call for this.
+        time.sleep(2)
+    APILogHandler().flush()

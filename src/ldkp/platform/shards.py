@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -31,8 +32,11 @@ class Work:
 
 
 class TaskWorkspace(Workspace):
-    def __init__(self, settings: Settings, force: str, resources: ExitStack) -> None:
+    def __init__(
+        self, settings: Settings, force: str, patience: float, resources: ExitStack
+    ) -> None:
         super().__init__(settings.store, settings.workers, force)
+        self.store = replace(self.store, patience=patience)
         self._dask_address = settings.dask
         self._resources = resources
 

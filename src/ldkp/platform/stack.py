@@ -64,6 +64,7 @@ def _start_servers(
     address = servers.address_of(prefect_socket)
     servers.use_prefect(address, address)
     with interrupts_held():
+        from ldkp.platform.connection import Connection
         from ldkp.platform.deploying import deploy, flows
         from ldkp.platform.orphans import close_orphans
         from ldkp.tracking.runs import Tracker
@@ -74,7 +75,7 @@ def _start_servers(
         flows()
     prefect.wait()
     with interrupts_held():
-        close_orphans(tracker)
+        Connection().ask(lambda client: close_orphans(tracker, client, silence=None))
         deploy(Path.cwd())
     mlflow.wait()
     return [prefect, mlflow]

@@ -23,7 +23,7 @@ class PaperLimits(Group):
 
 
 class PoolSettings(Group):
-    """How a deployed run waits for work that it sent to the `gpu` pool."""
+    """How a run waits for work that it sent to the `gpu` pool, and for servers that are down."""
 
     wait_seconds: PositiveInt = 600
     """Fail when the pool has had no live worker for this long."""
@@ -31,6 +31,9 @@ class PoolSettings(Group):
     """Take a worker for dead when its run gives no sign of life for this long."""
     attempts: PositiveInt = 3
     """How often to start work whose worker dies. Training resumes from its checkpoint."""
+    outage_seconds: int = Field(default=1800, ge=0)
+    """How long a deployed run waits for Prefect, MLflow or the store, once it cannot go on
+    without them. A finished training waits as long for the store in a command."""
 
 
 class Settings(Group):

@@ -40,19 +40,19 @@ def run_all(
     try:
         futures += [executor(workers).submit(store.run_group, group) for group in groups]
         yield from (future.result() for future in futures)
-    except KeyboardInterrupt:
-        # loky fails what is left as it kills its workers, and cannot if that was cancelled.
-        stop()
-        raise
     except BrokenExecutor:
         stop()
         raise LdkpError(
             "a worker process died, most likely for lack of memory. Finished shards are kept: "
             "run again with a lower `--set workers=N` or `--set memory_gb=N`."
         ) from None
-    except BaseException:
+    except (Exception, GeneratorExit):
         for future in futures:
             future.cancel()
+        raise
+    except BaseException:
+        # loky fails what is left as it kills its workers, and cannot if that was cancelled.
+        stop()
         raise
 
 

@@ -39,6 +39,8 @@ class Stage:
     still_fails: Callable[..., bool] | None = None
     # Clears what `write` kept for resuming, once the output is stored and still locked.
     tidy: Callable[[], None] | None = None
+    # The seconds that its output is worth waiting, if a remote store refuses it.
+    patience: float = 0
 
     @cached_property
     def recipe(self) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from fsspec.core import url_to_fs
 
 from ldkp.errors import LdkpError
 from ldkp.files import cache_folder, remove, replacing
+from ldkp.stages.outages import is_refusal_of_store, outlast
 from ldkp.stages.outputs import (
     MANIFEST,
     Output,
@@ -39,6 +40,8 @@ class Store:
     force: str = ""
     # Whether it ends with this process, so that no other code can have written to it.
     temporary: bool = False
+    # The seconds for which any output is offered again, if a remote store refuses it.
+    patience: float = 0
 
     def key(self, stage: Stage) -> str:
         return digest(stage.recipe) if self.temporary else stage.key
@@ -66,7 +69,7 @@ class Store:
                     manifest = self._write(stage, partial)
                 mark_used(location)
                 if remote:
-                    _upload(target, location, manifest)
+                    _upload(target, location, manifest, max(self.patience, stage.patience))
                 if stage.tidy:
                     stage.tidy()
         finally:
@@ -139,15 +142,19 @@ def _holds(stage: Stage, output: Output) -> bool:
     return stage.still_fails(output, **stage.inputs, **stage.options)
 
 
-def _upload(folder: Path, location: str, manifest: dict[str, Any]) -> None:
+def _upload(folder: Path, location: str, manifest: dict[str, Any], patience: float) -> None:
     """Move a folder to a URL. Object stores cannot rename, so the manifest goes last."""
     files, root = url_to_fs(location)
-    try:
+
+    def put() -> None:
         files.invalidate_cache()
         if files.exists(root):
             files.rm(root, recursive=True)
         for name in manifest["files"]:
             files.put_file(str(folder / name), f"{root}/{name}")
         files.pipe_file(f"{root}/{MANIFEST}", stamp_copy(location, manifest))
+
+    try:
+        outlast(put, f"The store did not take {location}", patience, is_refusal_of_store)
     finally:
         remove(folder)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,7 +28,13 @@ _FINGERPRINT = "ldkp.fingerprint"
 _FOLDER = "ldkp_model"
 
 
-def register_model(client: MlflowClient, run_id: str, folder: Path, name: str) -> str:
+def register_model(
+    client: MlflowClient,
+    run_id: str,
+    folder: Path,
+    name: str,
+    is_wanted: Callable[[], bool] = lambda: True,
+) -> str | None:
     """Log a model folder to a run and register it, once. Returns `models:/NAME/VERSION`."""
     model = open_model(folder)
     # Other characters would end the name within a models:/ address, or within a search.
@@ -38,7 +44,11 @@ def register_model(client: MlflowClient, run_id: str, folder: Path, name: str) -
     with FileLock(MLFLOW.folder / "registry.lock"):
         versions = client.search_model_versions(same, max_results=1)
         if not versions:
+            if not is_wanted():
+                return None
             logged = _log(client, run_id, model, name)
+            if not is_wanted():
+                return None
             _create_name(client, name)
             tags = {_FINGERPRINT: model.fingerprint, "method": model.method}
             source, model_id = logged.artifact_location, logged.model_id

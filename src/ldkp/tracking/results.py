@@ -1,7 +1,8 @@
 """What a corpus, a training, a prediction and its scores leave in their runs."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -20,6 +21,7 @@ from ldkp.settings.loading import flatten
 from ldkp.settings.root import Settings
 from ldkp.stages import Output, Stage, Workspace, read_manifest
 from ldkp.stages.store import Store
+from ldkp.tracking.faults import patience
 from ldkp.tracking.registry import register_model
 from ldkp.tracking.runs import Run, Tracker
 
@@ -82,28 +84,42 @@ def training_tags(stage: Stage, train: Corpus, store: Store) -> dict[str, str]:
     return tags | {"corpus": train.name, "size": size_tag(train)} | _revisions(train)
 
 
-def interrupted_run(tracker: Tracker, stage: Stage, store: Store) -> str | None:
+def interrupted_run(tracker: Tracker, stage: Stage, store: Store) -> Any:
     """The run of an earlier attempt at this training, if that left a checkpoint."""
     if store.finished(stage) or not Checkpoints(store, stage.key).exist():
         return None
     forced = f" AND tags.`{_FORCE}` = '{store.force}'" if store.force else ""
     attempts = tracker.find(f"tags.`{TRAINING}` = '{stage.key}'{forced}")
     ended_early = attempts and attempts[0].info.status in ("KILLED", "FAILED")
-    return attempts[0].info.run_id if ended_early else None
+    return attempts[0] if ended_early else None
 
 
 def train_with_curves(run: Run, stage: Stage, workspace: Workspace) -> Model:
     """Log the curves as they are drawn or, if the model is reused, those that it kept."""
-    if workspace.store.finished(stage):
-        model = run_training(stage, workspace)
-        run.log_curves(read_curves(model.output.path(CURVES)))
-        return model
-    with run.system_metrics():
-        return run_training(stage, workspace, lambda metrics, step: run.log_curves({step: metrics}))
+    finished = workspace.store.finished(stage)
+    with nullcontext() if finished else run.system_metrics():
+        model = run_training(stage, workspace, lambda point, step: run.log_curves({step: point}))
+    if curves := read_curves(model.output.path(CURVES)):
+        run.fill_curves(curves)
+    return model
 
 
-def register(run: Run, model: Model) -> None:
-    client, name = run.tracker.client, f"ldkp-{model.method}"
-    if uri := run.call(lambda id: register_model(client, id, model.path, name)):
-        run.log(tags={"ldkp.model": uri})
-        log.info(f"train {model.method}: registered as {uri}")
+def register(run: Run, model: Model, is_wanted: Callable[[], bool]) -> None:
+    """`is_wanted` is asked after the upload, during which the run may have been cancelled."""
+    client, name, folder = run.tracker.client, f"ldkp-{model.method}", model.path
+
+    def upload(id: str) -> None:
+        try:
+            uri = register_model(client, id, folder, name, is_wanted)
+        except Exception as error:
+            if not patience(error):
+                log.warning(
+                    f"train {model.method}: the model is saved, but not registered. "
+                    "The same run again registers it without training."
+                )
+            raise
+        if uri:
+            client.set_tag(id, "ldkp.model", uri)
+            log.info(f"train {model.method}: registered as {uri}")
+
+    run.call("the model", upload)

@@ -1,7 +1,6 @@
-"""One MLflow run, addressed by its id. Work goes on if the tracking server goes away."""
+"""One MLflow run, addressed by its id. Work goes on while the tracking server is away."""
 
 import json
-import logging
 import math
 import re
 import time
@@ -9,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
@@ -17,27 +16,25 @@ from mlflow.exceptions import MlflowException
 
 from ldkp.corpora.corpus import Corpus
 from ldkp.stages import Output
+from ldkp.stages.outages import Outbox
+from ldkp.stages.repeating import repeating
+from ldkp.tracking.faults import patience
 from ldkp.tracking.migration import migrate_once
 from ldkp.tracking.store import experiment_id, tracking_client, ui_address
 
-log = logging.getLogger(__name__)
-T = TypeVar("T")
-
 PARENT = "mlflow.parentRunId"
-# How long a lost server is left alone before it is tried again.
-RETRY_SECONDS = 60
 # A write costs as much as a step of a small model, so quick steps are logged together.
 CURVE_SECONDS = 2
+SYSTEM_SECONDS = 5
 
 
 @dataclass
 class Tracker:
-    """The connection that a flow and its tasks share."""
+    """The connection that a flow and its tasks share. What it writes goes through its outbox."""
 
     client: MlflowClient
     experiment: str
-    lost_at: float | None = None
-    lost_anything: bool = False
+    outbox: Outbox = field(default_factory=lambda: Outbox("MLflow", patience))
 
     @classmethod
     def connect(cls) -> "Tracker":
@@ -46,44 +43,42 @@ class Tracker:
         migrate_once(client, experiment)
         return cls(client, experiment)
 
-    def call(self, action: Callable[..., T], *arguments: Any, **named: Any) -> T | None:
-        """Make a call, or skip it while the server is lost. Results are on disk by then."""
-        if self.lost_at is not None and time.monotonic() - self.lost_at < RETRY_SECONDS:
-            return None
-        try:
-            result = action(*arguments, **named)
-        except MlflowException as error:
-            if error.get_http_status_code() < 500:
-                raise
-            # Failing to connect is an OSError. Any other fault costs only this one call.
-            lost = isinstance(error.__context__, OSError)
-            fault = "does not answer" if lost else f"failed in {action.__name__}"
-            log.warning(f"MLflow {fault}. Work goes on, and the next run will log it.")
-            self.lost_at, self.lost_anything = time.monotonic() if lost else None, True
-            return None
-        self.lost_at = None
-        return result
-
     def find(self, *conditions: str) -> list[Any]:
-        """The runs that meet MLflow search conditions, newest first."""
-        return self.call(self.client.search_runs, [self.experiment], " and ".join(conditions)) or []
+        """The runs that meet MLflow search conditions, newest first. None during an outage."""
+        try:
+            return self.search(*conditions)
+        except MlflowException as error:
+            if not patience(error):
+                raise
+            return []
 
-    def start(self, name: str, tags: Mapping[str, str]) -> "Run":
-        run = self.call(self.client.create_run, self.experiment, tags=dict(tags), run_name=name)
-        return Run(self, run.info.run_id if run else None)
+    def search(self, *conditions: str) -> list[Any]:
+        return self.client.search_runs([self.experiment], " and ".join(conditions))
 
-    def reopen(self, id: str, tags: Mapping[str, str]) -> "Run":
-        run = Run(self, id, reopened=True)
-        run.log(tags=tags)
-        self.call(self.client.update_run, id, status="RUNNING")
+    def start(self, name: str, tags: Mapping[str, str], parent: "Run | None" = None) -> "Run":
+        run = Run(self, None)
+
+        def create() -> None:
+            own = {**tags, PARENT: parent.id} if parent and parent.id else dict(tags)
+            run.id = self.client.create_run(self.experiment, run.began, own, name).info.run_id
+
+        self.outbox.send(f"the run {name}", create)
+        return run
+
+    def reopen(self, earlier: Any, tags: Mapping[str, str], parent: "Run | None" = None) -> "Run":
+        """Go on in a run that a search found."""
+        run = Run(self, earlier.info.run_id, earlier.info.start_time, reopened=True)
+        run.log(tags={**tags, PARENT: parent.id} if parent and parent.id else tags)
+        run.call("a run's state", self.client.update_run, "RUNNING")
         return run
 
 
 @dataclass
 class Run:
     tracker: Tracker = field(repr=False)
-    # None if the server was lost when the run began.
+    # None until the server has created it.
     id: str | None
+    began: int = field(default_factory=lambda: _now())
     reopened: bool = False
     _unsent: list[Metric] = field(default_factory=list, init=False, repr=False)
     _sent_at: float = field(default=-math.inf, init=False, repr=False)
@@ -93,9 +88,9 @@ class Run:
         experiment = f"{ui_address(self.tracker.client)}/#/experiments/{self.tracker.experiment}"
         return f"{experiment}/runs/{self.id or ''}"
 
-    def call(self, action: Callable[..., T], *arguments: Any, **named: Any) -> T | None:
-        """Call `action(run id, ...)`."""
-        return self.tracker.call(action, self.id, *arguments, **named) if self.id else None
+    def call(self, what: str, action: Callable[..., object], *arguments: Any) -> None:
+        """Call `action(run id, ...)`, now or after an outage."""
+        self.tracker.outbox.send(what, lambda: self.id and action(self.id, *arguments))
 
     def log(
         self,
@@ -104,6 +99,7 @@ class Run:
         tags: Mapping[str, str] = {},
     ) -> None:
         self.call(
+            "a run's figures",
             self.tracker.client.log_batch,
             _points({0: metrics}),
             # MLflow refuses a changed parameter, and a resumed run keeps those it began with.
@@ -114,13 +110,29 @@ class Run:
     def log_curves(self, curves: Mapping[int, Mapping[str, float]]) -> None:
         self._unsent += _points(curves)
         if time.monotonic() - self._sent_at >= CURVE_SECONDS:
-            self._send_curves()
+            self._post_curves()
 
-    def _send_curves(self) -> None:
-        points, self._unsent = self._unsent, []
+    def fill_curves(self, curves: Mapping[int, Mapping[str, float]]) -> None:
+        """Add the points that an earlier attempt drew and never delivered."""
+        client, points = self.tracker.client, _points(curves)
+
+        def fill(id: str) -> None:
+            histories = (client.get_metric_history(id, key) for key in {p.key for p in points})
+            have = {(point.key, point.step) for history in histories for point in history}
+            client.log_batch(id, [point for point in points if (point.key, point.step) not in have])
+
+        self._post_curves()
+        self.call("the curves", fill)
+
+    def _post_curves(self) -> None:
+        points, self._unsent, self._sent_at = self._unsent, [], time.monotonic()
+        self._post(points)
+
+    def _post(self, points: list[Metric]) -> None:
+        """In the background, so that a GPU never waits for the server."""
         if points:
-            self.call(self.tracker.client.log_batch, points)
-            self._sent_at = time.monotonic()
+            log_batch = self.tracker.client.log_batch
+            self.tracker.outbox.post("the curves", lambda: self.id and log_batch(self.id, points))
 
     def log_corpora(self, corpora: Mapping[str, Corpus | None]) -> None:
         """Record the data as the run's inputs, each under its role."""
@@ -129,12 +141,16 @@ class Run:
             for role, corpus in corpora.items()
             if corpus
         ]
-        self.call(self.tracker.client.log_inputs, inputs)
+        self.call("a run's corpora", self.tracker.client.log_inputs, inputs)
 
     def log_files(self, path: Path, folder: str | None = None) -> None:
-        """Log a file, or the content of a folder."""
+        """Log a file, or the content of a folder. It must stay until the flow ends."""
         client = self.tracker.client
-        self.call(client.log_artifacts if path.is_dir() else client.log_artifact, str(path), folder)
+        upload = client.log_artifacts if path.is_dir() else client.log_artifact
+        self.call("a run's files", upload, str(path), folder)
+
+    def log_text(self, name: str, text: str) -> None:
+        self.call(name, self.tracker.client.log_text, text, name)
 
     def log_output(self, output: Output) -> None:
         """Log a stage's counts and its place, whether it ran now or earlier."""
@@ -143,31 +159,37 @@ class Run:
         self.log({"seconds": output.seconds, **output.counts}, tags=tags)
 
     def end(self, status: str) -> None:
-        if self.id:
-            # Always worth a try: the run would otherwise stay open.
-            self.tracker.lost_at = None
-        try:
-            self._send_curves()
-        finally:
-            self.call(self.tracker.client.set_terminated, status)
+        self._post_curves()
+        self.call("a run's state", self.tracker.client.set_terminated, status, _now())
 
     @contextmanager
     def system_metrics(self) -> Iterator[None]:
+        """The use of cores, memory and GPUs. MLflow's own loop would end at the first outage."""
         from mlflow.system_metrics.system_metrics_monitor import SystemMetricsMonitor
 
-        uri = self.tracker.client.tracking_uri
-        monitor = self.call(SystemMetricsMonitor, 5, resume_logging=self.reopened, tracking_uri=uri)
-        if monitor:
-            monitor.start()
-        try:
+        gauges = SystemMetricsMonitor(
+            self.id, SYSTEM_SECONDS, tracking_uri=self.tracker.client.tracking_uri
+        )
+
+        def sample() -> None:
+            gauges.collect_metrics()
+            readings = {f"system/{name}": n for name, n in gauges.aggregate_metrics().items()}
+            for gauge in gauges.monitors:
+                gauge.clear_metrics()
+            # By the clock, so that a resumed run's steps follow those that it has.
+            step = int((_now() - self.began) / 1000 / gauges.sampling_interval)
+            self._post(_points({step: readings}))
+
+        with repeating(gauges.sampling_interval, sample):
             yield
-        finally:
-            if monitor:
-                self.tracker.call(monitor.finish)
+
+
+def _now() -> int:
+    return int(time.time() * 1000)
 
 
 def _points(curves: Mapping[int, Mapping[str, float]]) -> list[Metric]:
-    now = int(time.time() * 1000)
+    now = _now()
     return [
         Metric(re.sub(r"[^\w ./-]", "_", name), float(value), now, step)
         for step, metrics in curves.items()

@@ -37,17 +37,24 @@ def _is_own_database(uri: str) -> bool:
 
 
 def tracking_client() -> MlflowClient:
-    return _client(tracking_uri())
+    return _client(tracking_uri(), os.environ.get("MLFLOW_REGISTRY_URI"))
 
 
 @cache
-def _client(uri: str) -> MlflowClient:
+def _client(uri: str, registry: str | None) -> MlflowClient:
+    if any(each.startswith("databricks") for each in (uri, registry or "")):
+        raise LdkpError(
+            "ldkp does not support Databricks. Point MLFLOW_TRACKING_URI and MLFLOW_REGISTRY_URI "
+            "at an MLflow server, or unset them to track locally."
+        )
     # Also for the user's own database: two processes that create it would both migrate it.
     with MLFLOW.lock():
-        return _open_own_database() if uri == MLFLOW.url else MlflowClient(uri, uri)
+        if uri == MLFLOW.url:
+            return _open_own_database(registry)
+        return MlflowClient(uri, registry)
 
 
-def _open_own_database() -> MlflowClient:
+def _open_own_database(registry: str | None) -> MlflowClient:
     from alembic.util import CommandError
     from mlflow.db import commands
     from sqlalchemy.exc import SQLAlchemyError
@@ -57,7 +64,7 @@ def _open_own_database() -> MlflowClient:
             commands(["upgrade", MLFLOW.url], standalone_mode=False)
             MLFLOW.mark_migrated()
         follow_home()
-        return MlflowClient(MLFLOW.url, MLFLOW.url)
+        return MlflowClient(MLFLOW.url, registry)
     except (CommandError, MlflowException, SQLAlchemyError) as error:
         raise MLFLOW.unusable(str(error).partition("\n")[0]) from None
 
@@ -66,7 +73,7 @@ def experiment_id(client: MlflowClient) -> str:
     """The experiment that runs go to. This is also the check that the store answers."""
     name = os.environ.get("MLFLOW_EXPERIMENT_NAME", "ldkp")
     # Left to itself, a database store keeps artifacts under the current folder.
-    served = client.tracking_uri.startswith(("http", "databricks"))
+    served = client.tracking_uri.startswith("http")
     artifacts = None if served else artifact_root()
     try:
         with MLFLOW.lock():
@@ -83,7 +90,7 @@ def experiment_id(client: MlflowClient) -> str:
             f"MLflow at {without_credentials(client.tracking_uri)} does not answer, or refuses "
             f"({error.error_code}). Check MLFLOW_TRACKING_URI and its login, or unset it to track "
             "locally."
-        ) from None
+        ) from error
 
 
 def pages(search: Callable[..., Any], *arguments: Any) -> Iterator[Any]:

@@ -1,0 +1,139 @@
+"""Outlasting a server that is down: waiting for it, or keeping calls until it is back."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextvars import copy_context
+from itertools import count
+from typing import TypeVar
+
+from ldkp.errors import can_pass
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+PAUSE_SECONDS = 2
+
+
+def is_refusal_of_store(error: Exception) -> bool:
+    """A store that is full, locked or between two keys says no, and may yet say yes."""
+    missing = isinstance(error, FileNotFoundError)
+    return can_pass(error) or (isinstance(error, OSError) and not missing)
+
+
+def outlast(
+    action: Callable[[], T],
+    fault: str,
+    seconds: float,
+    passes: Callable[[Exception], bool],
+    pause: Callable[[float], object] = time.sleep,
+) -> T:
+    """The action's result. For some seconds it is tried again after each error that `passes`."""
+    deadline = time.monotonic() + seconds
+    for tries in count():
+        try:
+            return action()
+        except Exception as error:
+            if not passes(error) or time.monotonic() >= deadline:
+                raise
+            if fault and not tries:
+                log.warning(f"{fault} ({_kind(error)}). Trying again for up to {seconds:,.0f} s.")
+        pause(PAUSE_SECONDS)
+    raise AssertionError
+
+
+class Outbox:
+    """Calls to one server, made in their order. None raises, and none waits out an outage.
+
+    `patience` gives the seconds for which a call is tried again after an error.
+    """
+
+    def __init__(self, server: str, patience: Callable[[Exception], float]) -> None:
+        self._server, self._patience = server, patience
+        self._waiting: deque[tuple[str, Callable[[], object]]] = deque()
+        self._turn, self._hiring = threading.Lock(), threading.Lock()
+        self._courier: threading.Thread | None = None
+        self._failing_since: float | None = None
+        self.lost_anything = False
+
+    @property
+    def is_held_up(self) -> bool:
+        return self._failing_since is not None
+
+    def send(self, what: str, call: Callable[[], object]) -> None:
+        """Make a call now or, during an outage, once that is over. `what` names it in a warning."""
+        self._waiting.append((what, call))
+        if self.is_held_up or not self._deliver():
+            self._hire_courier()
+
+    def post(self, what: str, call: Callable[[], object]) -> None:
+        """Make a call in the background."""
+        self._waiting.append((what, call))
+        self._hire_courier()
+
+    def close(self, seconds: float) -> None:
+        """Wait this long for what is left, and then give up what one more try does not deliver."""
+        deadline = time.monotonic() + seconds
+        while not self._deliver(last=time.monotonic() >= deadline):
+            time.sleep(PAUSE_SECONDS)
+
+    def _hire_courier(self) -> None:
+        with self._hiring:
+            if not self._courier:
+                self._courier = threading.Thread(
+                    target=copy_context().run, args=[self._carry], daemon=True
+                )
+                self._courier.start()
+
+    def _carry(self) -> None:
+        while True:
+            if not self._deliver():
+                time.sleep(PAUSE_SECONDS)
+            with self._hiring:
+                if not self._waiting:
+                    self._courier = None
+                    return
+
+    def _deliver(self, last: bool = False) -> bool:
+        """Whether nothing is left."""
+        with self._turn:
+            while self._waiting:
+                what, call = self._waiting.popleft()
+                try:
+                    call()
+                except Exception as error:  # each server and store has errors of its own
+                    if self._keeps(what, error, last):
+                        self._waiting.appendleft((what, call))
+                        return False
+                else:
+                    if self.is_held_up:
+                        log.info(f"{self._server} is back.")
+                self._failing_since = None
+            return True
+
+    def _keeps(self, what: str, error: Exception, last: bool) -> bool:
+        patience, now = self._patience(error), time.monotonic()
+        if not last and now - (self._failing_since or now) < patience:
+            if not self.is_held_up:
+                self._failing_since = now
+                log.warning(f"{self._server} failed to take {what} ({_kind(error)}). Work goes on.")
+            return True
+        self.lost_anything = True
+        if patience == float("inf"):
+            log.warning(f"{self._server} is not back, and has not got the end of this run.")
+            self._waiting.clear()
+        else:
+            log.warning(f"{self._server} refused {what} ({_kind(error)}).")
+        return False
+
+
+def _kind(error: Exception) -> str:
+    """Not its message, which may hold an address with a password."""
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if status:
+        return f"HTTP {status}"
+    if error.__context__ and getattr(error, "error_code", "") == "INTERNAL_ERROR":
+        return type(error.__context__).__name__
+    return str(getattr(error, "error_code", None) or type(error).__name__)
