@@ -50,6 +50,9 @@ def plugin(folder, phrase, start="", attribute="", name="mine.py"):
             "w_en.txt",
             {"start": "LANG = 'en'", "phrase": "(HERE / f'w_{LANG}.txt').read_text()[8:12]"},
         ),
+        ("m_en/w.lst", {"phrase": "(HERE / f'm_{\"en\"}' / 'w.lst').read_text()[8:12]"}),
+        ("deep/w.lst", {"phrase": "next(HERE.rglob('*.lst')).read_text()[8:12]"}),
+        ("deep/w.lst", {"phrase": "next(HERE.glob('**/*.lst')).read_text()[8:12]"}),
         ("w.txt", {"phrase": "open(f'{HERE}/w.txt').read()[8:12]"}),
         ("mine.txt", {"phrase": "pathlib.Path(__file__).with_suffix('.txt').read_text()[8:12]"}),
         (
@@ -74,6 +77,23 @@ def test_a_changed_module_or_file_redoes_it(
         assert batch(papers, method=method).rows[0]["keyphrases"][0]["phrase"] == word
         (tmp_path / "own/unrelated.py").write_text(word)
         assert batch(papers, method=method).redone == 0
+
+
+def test_a_template_may_be_an_absolute_path(batch, write_papers, tmp_path):
+    method = plugin(tmp_path / "own", f"open(f'{tmp_path}/w_{{LANG}}.txt').read()", "LANG = 'en'")
+    for word in ("moss", "fern"):
+        (tmp_path / "w_en.txt").write_text(word)
+        done = batch(write_papers("papers", [1]), method=method)
+        assert done.rows[0]["keyphrases"][0]["phrase"] == word
+
+
+def test_what_it_depends_on_can_change_within_a_process(tmp_path, monkeypatch):
+    declared = "depends_on = [os.environ['WEIGHTS']]"
+    method = plugin(tmp_path / "own", "WORD", "WORD = open(os.environ['WEIGHTS']).read()", declared)
+    for word in ("moss", "fern"):
+        (tmp_path / word).write_text(word)
+        monkeypatch.setenv("WEIGHTS", str(tmp_path / word))
+        assert ldkp.extract_text("Any text.", method=method)[0].phrase == word
 
 
 def test_a_module_of_a_package_is_followed_too(batch, write_papers, tmp_path, monkeypatch):

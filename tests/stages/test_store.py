@@ -7,6 +7,7 @@ from pathlib import Path
 
 import fsspec
 import pytest
+from filelock import FileLock
 
 from ldkp.errors import LdkpError
 from ldkp.stages.outputs import MANIFEST, open_output
@@ -207,10 +208,12 @@ def test_nothing_is_stored_from_an_input_that_another_run_rewrote(workspace):
     assert not workspace.store.finished(copy)
 
 
-def test_only_the_run_that_writes_a_stage_tidies_up(workspace):
+def test_a_reused_stage_is_tidied_too_unless_another_run_is_writing_it(workspace):
     tidied = []
     stage = Stage("long", lambda folder: {}, {}, tidy=lambda: tidied.append(1))
-    assert [workspace.run(stage).reused for _ in range(2)] == [False, True] and tidied == [1]
+    with FileLock(f"{workspace.run(stage).location}.lock"):
+        assert workspace.run(stage).reused and tidied == [1]
+    assert workspace.run(stage).reused and tidied == [1, 1]
 
 
 def test_a_worker_with_other_code_stores_nothing(workspace, text, monkeypatch):

@@ -72,11 +72,12 @@ def run_flow(
 
 def _launch(name: str, plan: Plan, parameters: dict[str, Any]) -> Any:
     from ldkp.platform.interrupts import interrupts_held
-    from ldkp.platform.servers import connect_prefect, quiet_prefect
+    from ldkp.platform.servers import configured_prefect, connect_prefect, quiet_prefect
     from ldkp.tracking.database import PREFECT
 
     quiet_prefect()
-    configuration, is_first_start = plan.configuration, not PREFECT.path.exists()
+    configuration = plan.configuration
+    is_first_start = not (PREFECT.path.exists() or configured_prefect())
     with connect_prefect() as wait:
         with interrupts_held():
             import httpx

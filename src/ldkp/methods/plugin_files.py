@@ -51,9 +51,11 @@ def named_files(module: Path) -> Iterator[Path]:
     """The files and folders that a module's strings name, from its folder or the working one."""
     bases = _bases(module)
     for pattern in sorted(set(filter(None, map(_pattern, _nodes(module))))):
-        for base in (*bases, Path.cwd()):
+        # A pattern that starts with a folder's own name may start at the root.
+        root = [Path("/")] if re.match(r"/[^*/]+/", pattern) else []
+        for base in (*bases, Path.cwd(), *root):
             with suppress(OSError, ValueError):
-                yield from (path for path in base.glob(pattern) if path.is_file())
+                yield from (path for path in base.glob(pattern.lstrip("/")) if path.is_file())
     for text in sorted({n.value for n in _nodes(module) if _is_string(n)}):
         # Such as the end of f"{HERE}/weights.json", and the argument of `with_suffix`.
         paths = [Path(text).expanduser(), *(base / text.lstrip("/") for base in bases)]
@@ -69,13 +71,22 @@ def named_files(module: Path) -> Iterator[Path]:
 
 def _pattern(node: ast.AST) -> str:
     """`model_*.txt` for f"model_{language}.txt", or for such a template of `format` or `%`."""
-    if isinstance(node, ast.JoinedStr):
-        text = "".join(part.value if _is_string(part) else "{}" for part in node.values)
-    else:
-        text = node.value if _is_string(node) else ""
-    pattern = re.sub(r"(\{\w*\}|%[sd]|\*)+", "*", text.removeprefix("{}/").lstrip("/"))
+    pattern = re.sub(
+        r"(\{\w*\}|%[sd]|\*(?!\*/)(?<!\*\*))+", "*", _template(node).removeprefix("{}/")
+    )
     # It must end in a suffix, so that no message is taken for a path.
     return pattern if "*" in pattern and re.fullmatch(r"[\w*./-]*\.\w+", pattern) else ""
+
+
+def _template(node: ast.AST) -> str:
+    match node:
+        case ast.JoinedStr(values=parts):
+            return "".join(part.value if _is_string(part) else "{}" for part in parts)
+        case ast.BinOp(left=left, op=ast.Div(), right=right):
+            return "/".join(filter(None, [_template(left), _template(right)]))
+        case ast.Call(func=ast.Attribute(attr="rglob", value=folder), args=[names]):
+            return f"{_template(folder) or '.'}/**/{_template(names)}"
+    return node.value if _is_string(node) else ""
 
 
 def _bases(module: Path) -> Sequence[Path]:

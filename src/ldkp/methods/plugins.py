@@ -5,9 +5,8 @@ import importlib.util
 import re
 import runpy
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -27,31 +26,32 @@ _states: dict[tuple[str, str], str] = {}
 
 def prediction_settings(method: str, settings: Any) -> str:
     """A digest of its code and its data, so that editing either redoes its predictions."""
-    _refresh(method, "named", named := _files(_modules(method)))
-    # Importing it may change the path on which its modules are found.
-    declared = _sources(_declared(method, named))
+    modules = _modules(method)
+    _refresh(method, modules, "named", named := _files(modules))
+    if (declared := _declared(method, list(modules.values()))) is not None:
+        # Importing it may have changed the path on which its modules are found.
+        named = _files(_modules(method))
     # It may call any part of ldkp.
-    return digest([_files(_modules(method)), declared, own_code().whole])
+    return digest([named, _sources(declared or ()), own_code().whole])
 
 
-@lru_cache(maxsize=64)
-def _declared(method: str, state: str) -> tuple[str, ...]:
+def _declared(method: str, files: Sequence[Path]) -> list[str] | None:
     """Its `depends_on`. Importing it may be slow, so that is done only where it can matter."""
-    files = list(_modules(method).values())
     source = b"".join(file.read_bytes() for file in files)
     if not re.search(rb"depends_on|sys\.path", source):
-        return ()
+        return None
     holder = _class(method)
     holder = holder() if re.search(rb"self\.depends_on|def depends_on", source) else holder
     given = getattr(holder, "depends_on", ())
     given = given() if callable(given) else given
     listed = [given] if isinstance(given, str | Path) else given
-    return tuple(str(at if (at := files[0].parent / each).exists() else each) for each in listed)
+    return [str(at if (at := files[0].parent / each).exists() else each) for each in listed]
 
 
 def load(method: str, model: Path | None, settings: Any) -> Extractor:
     # A module may have read its data when it was imported.
-    _refresh(method, "all", prediction_settings(method, settings) + forcing.get())
+    state = prediction_settings(method, settings) + forcing.get()
+    _refresh(method, _modules(method), "all", state)
     return _class(method)()
 
 
@@ -95,11 +95,11 @@ def _sources(locations: Iterable[str], missing_ok: bool = False) -> list[Source]
     return [each for each in found if "/__pycache__/" not in each.location]
 
 
-def _refresh(method: str, aspect: str, state: str) -> None:
+def _refresh(method: str, modules: dict[str, Path], aspect: str, state: str) -> None:
     """Make the next import read the extractor's modules anew, if they can be out of date."""
     changed = _states.get((method, aspect), state) != state
     _states[method, aspect] = state
-    modules = {n: file for n, file in _modules(method).items() if n and file.suffix == ".py"}
+    modules = {n: file for n, file in modules.items() if n and file.suffix == ".py"}
     for name, file in modules.items():
         # Python tells stale bytecode only by its source's size and second.
         compiled, edited = Path(importlib.util.cache_from_source(str(file))), file.stat().st_ctime

@@ -5,6 +5,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
@@ -52,7 +53,13 @@ class Store:
     def finished(self, stage: Stage) -> Output | None:
         """The stage's earlier output, if it is whole and holds no failure to try again."""
         output = self._earlier(stage)
-        return None if output is None or _is_provisional(stage, output) else output
+        if output is None or _is_provisional(stage, output):
+            return None
+        if stage.tidy and not is_url(self.location):
+            # The run that wrote it may have been killed before it tidied up.
+            with suppress(OSError), FileLock(Path(output.location).with_suffix(".lock"), 0):
+                stage.tidy()
+        return output
 
     def run(self, stage: Stage) -> Output:
         """The stage's output, written now unless it is there already."""
