@@ -4,8 +4,9 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
 
 def home() -> Path:
@@ -44,3 +45,11 @@ def remove(path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
     else:
         path.unlink(missing_ok=True)
+
+
+def lock(path: Path, **options: Any) -> AbstractContextManager[object]:
+    """Held by one process at a time. A wait that passes its `timeout` raises `TimeoutError`."""
+    # A command that stores nothing does not wait for this import.
+    from filelock import FileLock
+
+    return FileLock(path, **options)

@@ -8,7 +8,6 @@ import argparse
 import csv
 import re
 import sys
-from importlib.abc import MetaPathFinder
 from itertools import chain, islice
 
 from ldkp.cli.options import add_settings_options, settings_from
@@ -22,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_settings_options(parser, "encoding")
 
 
-class _WithoutPandas(MetaPathFinder):
+class _WithoutPandas:
     """pyarrow and DuckDB import pandas if they can, which this command has no use for."""
 
     def find_spec(self, name: str, *_: object, **__: object) -> None:

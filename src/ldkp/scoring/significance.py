@@ -129,6 +129,9 @@ def _flipped_means(scores: np.ndarray, permutations: int, seed: int) -> Iterator
 
 
 def _middle(resampled: np.ndarray) -> list[Interval]:
+    # As `np.quantile`, whose first call spends longer on imports than a small scoring takes.
+    places = np.array([LEVEL / 2, 1 - LEVEL / 2]) * (len(resampled) - 1)
+    ranks = np.arange(len(resampled))
+    bounds = (np.interp(places, ranks, column) for column in np.sort(resampled, axis=0).T)
     # Rounded, because the last digits of a matrix product depend on the processor.
-    bounds = np.quantile(resampled, [LEVEL / 2, 1 - LEVEL / 2], axis=0).round(9) + 0.0
-    return [(low, high) for low, high in bounds.T.tolist()]
+    return [(low, high) for low, high in ((each.round(9) + 0.0).tolist() for each in bounds)]

@@ -9,11 +9,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from fsspec.core import url_to_fs
 
 from ldkp.errors import LdkpError
-from ldkp.files import cache_folder
+from ldkp.files import cache_folder, lock
 from ldkp.stages.outputs import MANIFEST, Output, differing_files, read_manifest, stamp_copy
 from ldkp.stages.sources import absolute, is_url
 from ldkp.stages.stage import digest
@@ -76,7 +75,7 @@ class Destination:
         """Copy the output's files here, and say where they are. Files that the user added stay."""
         if not self.location:
             return output.location
-        with FileLock(cache_folder("locks") / digest(self.location)):
+        with lock(cache_folder("locks") / digest(self.location)):
             self.checked(self.location, self.signature)
             earlier = read_manifest(self.location) or {"fingerprint": None, "files": {}}
             other = earlier["fingerprint"] != output.fingerprint

@@ -11,11 +11,10 @@ from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from fsspec.core import url_to_fs
 
 from ldkp.errors import LdkpError
-from ldkp.files import cache_folder, remove, replacing
+from ldkp.files import cache_folder, lock, remove, replacing
 from ldkp.stages.outages import is_refusal_of_store, outlast
 from ldkp.stages.outputs import (
     MANIFEST,
@@ -57,7 +56,7 @@ class Store:
             return None
         if stage.tidy and not is_url(self.location):
             # The run that wrote it may have been killed before it tidied up.
-            with suppress(OSError), FileLock(Path(output.location).with_suffix(".lock"), 0):
+            with suppress(OSError), lock(Path(output.location).with_suffix(".lock"), timeout=0):
                 stage.tidy()
         return output
 
@@ -69,7 +68,7 @@ class Store:
         token = forcing.set(self.force)
         try:
             # A second run that needs the same stage waits here, and then reuses it.
-            with FileLock(target.with_suffix(".lock")):
+            with lock(target.with_suffix(".lock")):
                 if (output := self._earlier(stage)) and _holds(stage, output):
                     return output
                 with replacing(target, target.with_suffix(".partial")) as partial:

@@ -4,20 +4,18 @@ import os
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from ldkp.files import home
+from ldkp.files import home, lock
 from ldkp.stages.sources import is_url
 
 _RUNS = ".runs"
 
 
-def guard(store: Path) -> FileLock:
+def guard(store: Path) -> AbstractContextManager[object]:
     """Held to mark an output as used, and to take one away, so that the two cannot cross."""
-    return FileLock(store / ".usage.lock", poll_interval=0.002)
+    return lock(store / ".usage.lock", poll_interval=0.002)
 
 
 def is_store(folder: Path) -> bool:
@@ -43,7 +41,7 @@ def leased(store: str, since: float) -> Iterator[None]:
             lease.parent.mkdir(parents=True, exist_ok=True)
             with guard(folder):
                 leases.callback(lease.unlink, missing_ok=True)
-                leases.enter_context(FileLock(lease, thread_local=False))
+                leases.enter_context(lock(lease, thread_local=False))
         yield
 
 
@@ -71,8 +69,8 @@ def live_runs(store: Path) -> list[float]:
     for lease in store.glob(f"{_RUNS}/*-*"):
         try:
             # The system frees the lock of a process that was killed.
-            with FileLock(lease, timeout=0):
+            with lock(lease, timeout=0):
                 lease.unlink(missing_ok=True)
-        except Timeout:
+        except TimeoutError:
             starts.append(float(lease.name.partition("-")[0]))
     return starts
