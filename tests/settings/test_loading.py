@@ -10,6 +10,7 @@ from ldkp.errors import LdkpError
 from ldkp.platform.forms import SettingsForm, from_form, to_form
 from ldkp.settings.base import Profile
 from ldkp.settings.loading import profile_settings, read_overrides, setting_fields
+from ldkp.settings.meanings import meanings
 
 
 def settings_of(tmp_path, content, *pairs):
@@ -89,7 +90,7 @@ def test_a_form_can_set_what_a_model_remembers_back_to_its_default():
 
 
 def test_every_setting_is_described():
-    assert [key for key, field in setting_fields() if not field.description] == []
+    assert [key for key, _ in setting_fields() if not meanings()[key]] == []
 
 
 def test_the_listing_is_a_file_that_config_reads(tmp_path, capsys):

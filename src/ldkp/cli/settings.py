@@ -12,10 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ldkp.settings.loading import flatten, setting_fields
+    from ldkp.settings.loading import flatten
+    from ldkp.settings.meanings import meanings
 
     values = flatten(settings_from(arguments).model_dump(mode="json"))
-    for key, field in setting_fields():
-        meaning = " ".join((field.description or "").split())
+    for key, meaning in meanings().items():
         print(textwrap.indent(textwrap.fill(meaning, 98), "# "))
         print(f"{key}: {json.dumps(values[key])}\n")

@@ -15,6 +15,7 @@ from ldkp.settings.loading import (
     remembered_keys,
     subgroup,
 )
+from ldkp.settings.meanings import meaning_of
 from ldkp.settings.root import Settings
 
 BY_PROFILE = "profile"
@@ -28,7 +29,7 @@ def _form(group: type[BaseModel], varying: set[str], prefix: str = "") -> type[B
     for name, field in group.model_fields.items():
         labels: dict[str, Any] = {
             "title": name.replace("_", " ").capitalize(),
-            "description": field.description,
+            "description": meaning_of(group, name) or None,
         }
         if inner := subgroup(field):
             form = _form(inner, varying, f"{prefix}{name}.")

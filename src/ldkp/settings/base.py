@@ -13,9 +13,7 @@ Profiles = dict[Profile, dict[str, Any]]
 class Group(BaseModel):
     """A field's docstring is its description in the Prefect UI and in `ldkp settings`."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     def set_by_user(self, names: Collection[str] | None = None) -> dict[str, Any]:
         """The values that are neither defaults nor a profile's. Only these overrule a model's."""
