@@ -125,7 +125,7 @@ class Team(Stack):
             **self.bucket.env,
             **self._env,
         )
-        command = ["prefect", "worker", "start", "--pool", pool]
+        command = ["ldkp", "worker", "--pool", pool]
         with servers.service(f"{pool} worker", command, env, lambda: True) as started:
             yield until(psutil.Process(started.process.pid).children)[0]
 

@@ -25,8 +25,8 @@ pytestmark = pytest.mark.slow
 REAL = bool(os.environ.get("REAL_CLOCKS"))
 # Either outage is longer than the clients' own retries, and than the silence that means death.
 OUTAGE, REFUSAL = (180, 60) if REAL else (20, 15)
-ENV = {} if REAL else {"PREFECT_CLIENT_MAX_RETRIES": "2"}
-SETTINGS = {"neural.epochs": 30, "neural.checkpoint_minutes": 0.02, "workers": 1}
+ENV = {} if REAL else {"PREFECT_CLIENT_MAX_RETRIES": "1"}
+SETTINGS = {"neural.epochs": 25, "neural.checkpoint_minutes": 0.02, "workers": 1}
 SETTINGS |= {} if REAL else {"pool.silence_seconds": 15}
 _stores = count()
 

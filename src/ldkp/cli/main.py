@@ -24,6 +24,7 @@ COMMANDS = {
     "sweep": "train and score a grid of training sizes, encoders and seeds",
     "batch": "extract keyphrases from a large collection, resumably",
     "up": "start Prefect, MLflow and local workers",
+    "worker": "take runs from a work pool",
     "compare": "compare MLflow runs, with a paired test",
     "extract": "print the keyphrases of documents",
     "score": "score anyone's predictions",

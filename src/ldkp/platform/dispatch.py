@@ -211,7 +211,10 @@ def _look(client: SyncPrefectClient, id: UUID) -> tuple[FlowRun, str]:
 
 def _no_worker(run: FlowRun) -> str:
     pool = run.work_pool_name
-    return f"the {pool} pool has no live worker. Start one: `prefect worker start --pool {pool}`."
+    return (
+        f"the {pool} pool has no live worker. Start one: `ldkp worker --pool {pool}` or, for "
+        f"Docker and Kubernetes, `prefect worker start --pool {pool}`."
+    )
 
 
 def _cancel(client: SyncPrefectClient, id: UUID) -> None:

@@ -22,6 +22,8 @@ from ldkp.tracking.login import login
 
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 300
+# For a worker's runs to save their checkpoints. Less than compose.yaml's `stop_grace_period`.
+WORKER_GRACE_SECONDS = 50
 CONSOLE_LEVEL = "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"
 
 
@@ -59,6 +61,7 @@ def service(
     env: Mapping[str, str | None],
     ready: Callable[[], bool],
     descriptors: Sequence[int] = (),
+    grace: float = 8,
 ) -> Iterator[Service]:
     """Run `python -m ARGUMENTS`, with its output in a log under `$LDKP_HOME/logs`."""
     log = home() / "logs" / f"{name.lower().replace(' ', '-')}.log"
@@ -66,7 +69,7 @@ def service(
     variables = {**os.environ, "LDKP_HOME": str(home()), CONSOLE_LEVEL: "INFO", **env}
     with log.open("ab") as output:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "ldkp.platform.supervisor", *arguments],
+            [sys.executable, "-P", "-m", "ldkp.platform.supervisor", str(grace), *arguments],
             env={name: value for name, value in variables.items() if value is not None},
             pass_fds=descriptors,
             stdin=subprocess.PIPE,

@@ -82,19 +82,18 @@ def _start_servers(
 
 
 def _start_workers(stack: ExitStack, addresses: Addresses, pools: Sequence[str]) -> list[Service]:
-    from ldkp.platform.deploying import POOLS, is_online
+    from ldkp.platform.deploying import is_online
 
     log_in_to_mlflow()
     env = {"MLFLOW_TRACKING_URI": addresses.mlflow, "PREFECT_WORKER_QUERY_SECONDS": "2"}
     workers = []
     for pool in pools:
         name = f"{pool}-worker-{os.getpid()}"
-        arguments = ["prefect", "worker", "start", "--pool", pool, "--name", name]
-        arguments += ["--limit", str(POOLS[pool])] if POOLS[pool] else []
+        arguments = ["ldkp", "worker", "--pool", pool, "--name", name]
         ready = interrupts_held()(partial(is_online, pool, name))
-        workers.append(
-            stack.enter_context(servers.service(f"{pool} worker", arguments, env, ready))
-        )
+        grace = servers.WORKER_GRACE_SECONDS
+        service = servers.service(f"{pool} worker", arguments, env, ready, grace=grace)
+        workers.append(stack.enter_context(service))
     for worker in workers:
         stack.callback(worker.end)
         worker.wait()

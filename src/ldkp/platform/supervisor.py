@@ -1,4 +1,5 @@
-"""Runs `python -m ARGUMENTS`, and ends it and all its descendants once standard input closes.
+"""Given `GRACE ARGUMENTS`, runs `python -m ARGUMENTS`, and ends it and all its descendants once
+standard input closes. What has not ended after GRACE seconds is killed.
 
 The pipe closes however the starting process ends, so not even SIGKILL leaves a server behind.
 """
@@ -11,7 +12,6 @@ from contextlib import suppress
 
 import psutil
 
-GRACE_SECONDS = 8
 _RUN_MODULE = """
 import runpy, sys
 from ldkp.collector import collect_less_often
@@ -20,7 +20,7 @@ runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
 """
 
 
-def supervise(arguments: list[str]) -> int:
+def supervise(grace: float, arguments: list[str]) -> int:
     command = [sys.executable, "-P", "-c", _RUN_MODULE, *arguments]
     # A server inherits its socket.
     process = subprocess.Popen(command, stdin=subprocess.DEVNULL, close_fds=False)
@@ -38,11 +38,11 @@ def supervise(arguments: list[str]) -> int:
     for member in family:
         with suppress(psutil.Error):
             member.terminate()
-    for member in psutil.wait_procs(family, GRACE_SECONDS)[1]:
+    for member in psutil.wait_procs(family, grace)[1]:
         with suppress(psutil.Error):
             member.kill()
     return process.wait()
 
 
 if __name__ == "__main__":
-    sys.exit(supervise(sys.argv[1:]))
+    sys.exit(supervise(float(sys.argv[1]), sys.argv[2:]))

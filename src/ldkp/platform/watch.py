@@ -20,7 +20,7 @@ import psutil
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
-from prefect.exceptions import CancelledRun, ObjectNotFound
+from prefect.exceptions import CancelledRun, ObjectNotFound, TerminationSignal
 from prefect.states import Cancelled, Running
 
 from ldkp.platform.connection import Connection, patience
@@ -204,8 +204,11 @@ def watched() -> Iterator[Watch]:
                 if watch.stopping.is_set():
                     pool.stop()
                 watch.outbox.close(watch.outage_seconds)
-        except BaseException:
+        except BaseException as error:
             # A worker says "cancel" by the same signal as a machine that is going down.
-            if watch.stopping.is_set() and not watch.is_wanted() and watch.cancelled:
+            if not watch.stopping.is_set() or watch.is_wanted():
+                raise
+            if watch.cancelled:
                 raise CancelledRun(watch.cancelled) from None
-            raise
+            # A library may have wrapped the interruption in an error of its own.
+            raise TerminationSignal(signal.SIGTERM) from error
