@@ -1,17 +1,24 @@
 import subprocess
 import sys
+import time
 from uuid import UUID, uuid4
 
 import psutil
 import pytest
 from prefect import get_client
+from prefect.runtime import flow_run
+from prefect.states import Cancelling, Crashed
 
 from ldkp.errors import LdkpError
+from ldkp.experiment.steps import Experiment
 from ldkp.flows.benchmark import benchmark_flow
 from ldkp.flows.evaluate import evaluate_flow
 from ldkp.flows.predict import predict_flow
+from ldkp.platform import watch
 from ldkp.platform.orphans import FLOW_RUN, PROCESS, close_orphans, process_tags
 from ldkp.platform.servers import claim_port
+from ldkp.tracking.runs import Tracker
+from tests.stack.harness import until
 
 
 def tidy(tracker, silence=None):
@@ -41,6 +48,25 @@ def test_only_the_runs_of_a_dead_process_are_marked_killed(tracker):
     process.communicate()
     tidy(tracker)
     assert tracker.client.get_run(run.id).info.status == "KILLED"
+
+
+def test_a_run_that_was_taken_for_dead_says_otherwise_and_cancel_stops_a_command(
+    form, write_papers, tmp_path, monkeypatch
+):
+    def meddle(*_):
+        id = UUID(flow_run.id)
+        with get_client(sync_client=True) as client:
+            client.set_flow_run_state(id, Crashed(), force=True)
+            until(lambda: client.read_flow_run(id).state.is_running(), 60)
+            client.set_flow_run_state(id, Cancelling())
+        time.sleep(60)
+
+    monkeypatch.setattr(watch, "BEAT_SECONDS", 0.2)
+    monkeypatch.setattr(Experiment, "predict", meddle)
+    state = benchmark_flow([write_papers("t", [1])], ["yake"], settings=form(), return_state=True)
+    assert state.is_cancelled()
+    runs = Tracker.connect().find(f"tags.`{FLOW_RUN}` = '{state.state_details.flow_run_id}'")
+    assert [run.info.status for run in runs] == ["KILLED"] * 2
 
 
 def test_a_tracking_server_that_is_down_is_named_without_its_password(

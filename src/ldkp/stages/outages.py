@@ -56,7 +56,6 @@ class Outbox:
         self._turn, self._hiring = threading.Lock(), threading.Lock()
         self._courier: threading.Thread | None = None
         self._failing_since: float | None = None
-        self.lost_anything = False
 
     @property
     def is_held_up(self) -> bool:
@@ -120,7 +119,6 @@ class Outbox:
                 self._failing_since = now
                 log.warning(f"{self._server} failed to take {what} ({_kind(error)}). Work goes on.")
             return True
-        self.lost_anything = True
         if patience == float("inf"):
             log.warning(f"{self._server} is not back, and has not got the end of this run.")
             self._waiting.clear()

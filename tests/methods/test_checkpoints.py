@@ -1,0 +1,76 @@
+"""Checkpoints in a remote store, which here is fsspec's in memory."""
+
+import threading
+import uuid
+
+import pytest
+from fsspec.implementations.memory import MemoryFileSystem
+
+from ldkp.files import replacing
+from ldkp.methods import checkpoints
+from ldkp.methods.checkpoints import Checkpoints
+from ldkp.stages import outages
+from ldkp.stages.store import Store
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    """Gives the checkpoints of one training, as a machine of some name finds them."""
+    store = Store(f"memory://{uuid.uuid4().hex}")
+    monkeypatch.setattr(outages, "PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(checkpoints, "_FLUSH_SECONDS", 0.1)
+
+    def start(name):
+        monkeypatch.setenv("LDKP_HOME", str(tmp_path / name))
+        monitor = Checkpoints(store, "key")
+        monitor.restore()
+        return monitor
+
+    return start
+
+
+def save(monitor, text):
+    with replacing(monitor.checkpoints / "weights") as file:
+        file.write_text(text)
+    monitor.saved()
+
+
+def held(monitor):
+    return (monitor.checkpoints / "weights").read_text()
+
+
+def test_training_goes_on_during_an_upload_and_only_the_newest_waits(machine, monkeypatch):
+    begun, may_end, sizes, put = threading.Event(), threading.Event(), [], MemoryFileSystem.put_file
+
+    def slow(files, local, remote):
+        begun.set()
+        assert may_end.wait(60)
+        sizes.append(put(files, local, remote))
+
+    monkeypatch.setattr(MemoryFileSystem, "put_file", slow)
+    save(first := machine("first"), "one")
+    assert begun.wait(60)
+    for text in ("two", "three"):
+        save(first, text)
+    may_end.set()
+    first.flush()
+    assert (len(sizes), held(machine("second"))) == (2, "three")
+
+
+def test_a_checkpoint_that_the_store_refused_still_serves_its_own_machine(machine, monkeypatch):
+    def refuse(*_):
+        raise PermissionError("Access Denied")
+
+    save(first := machine("first"), "one")
+    first.flush()
+    monkeypatch.setattr(MemoryFileSystem, "put_file", refuse)
+    save(first, "two")
+    first.flush()
+    assert [held(machine(name)) for name in ("second", "first")] == ["one", "two"]
+
+
+def test_nothing_is_left_of_a_finished_training(machine):
+    save(first := machine("first"), "one")
+    first.discard()
+    first.flush()
+    assert not machine("second").exist()
