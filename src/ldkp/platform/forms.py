@@ -19,8 +19,9 @@ from ldkp.settings.meanings import meaning_of
 from ldkp.settings.root import Settings
 
 BY_PROFILE = "profile"
-# The UI offers the table's names. The command line also takes a user's own extractor.
-MethodName = Annotated[str, WithJsonSchema({"type": "string", "enum": list(METHODS)})]
+_OWN_METHOD = {"type": "string", "title": "Your own, as file.py:Class", "pattern": ":"}
+_LISTED_METHOD = {"type": "string", "title": "Of ldkp", "enum": list(METHODS)}
+MethodName = Annotated[str, WithJsonSchema({"anyOf": [_LISTED_METHOD, _OWN_METHOD]})]
 Trainable = Annotated[str, WithJsonSchema({"type": "string", "enum": TRAINABLE})]
 
 
