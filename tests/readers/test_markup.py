@@ -58,6 +58,44 @@ def test_jats(save, corpus):
     assert corpus(save("paper.nxml", JATS))[0] == [expected]
 
 
+def kwds(*phrases):
+    return "".join(f"<kwd>{phrase}</kwd>" for phrase in phrases)
+
+
+def compound(*parts):
+    tag = "compound-kwd-part"
+    inner = "".join(f"<{tag} content-type='{kind}'>{text}</{tag}>" for kind, text in parts)
+    return f"<compound-kwd>{inner}</compound-kwd>"
+
+
+@pytest.mark.parametrize(
+    ("attributes", "content", "phrases"),
+    [
+        ("", kwds("a b") + compound(("code", "J31"), ("text", "wage gap")), ["a b", "wage gap"]),
+        ("", compound(("abbrev", "AIDS-related"), ("expansion", "ARC")), ["ARC"]),
+        ("", compound(("", "B0260"), ("", "<italic>in situ</italic> tests")), ["in situ tests"]),
+        ("", compound(("heading", "Gout"), ("subheading", "drug therapy")), ["Gout"]),
+        ("", compound(("code", "J31")), []),
+        ("", "<title>JEL codes</title>" + kwds("J31"), []),
+        ("", "<label>PACS:</label>" + kwds("0130Cc"), []),
+        ("", "<title>MSC2010</title>" + kwds("Primary 35Q30"), []),
+        ("kwd-group-type='jel-keywords'", kwds("J31"), []),
+        ("kwd-group-type='pacs-keywords'", compound(("code", "1"), ("value", "Optics")), []),
+        ("vocab='JEL'", kwds("J31"), []),
+        ("", kwds("J31; E24"), []),
+        ("", kwds("35Q30", "76D05"), []),
+        ("", "<title>Keywords and JEL codes</title>" + kwds("wages", "J31"), ["wages"]),
+        ("", kwds("wages", "pay", "JEL classification: J31, E24"), ["wages", "pay"]),
+        ("", kwds("B12", "anaemia", "MSC therapy"), ["B12", "anaemia", "MSC therapy"]),
+        ("kwd-group-type='author-keywords'", "<title>Teams</title>" + kwds("B12"), ["B12"]),
+    ],
+)
+def test_jats_keywords_are_terms_and_not_codes(save, corpus, attributes, content, phrases):
+    group = f"<kwd-group {attributes}>{content}</kwd-group></article-meta>"
+    [paper], _ = corpus(save("paper.nxml", JATS.replace("</article-meta>", group)))
+    assert list(paper.keyphrases) == ["soil", "E. coli, wild", *phrases]
+
+
 def test_a_set_of_articles(save, corpus):
     article = JATS.partition("\n")[2].replace("&ndash;", "-")
     articles = f"<pmc-articleset>{article}{article.replace('PMC1', 'PMC2')}</pmc-articleset>"

@@ -1,5 +1,6 @@
 """Papers in XML: JATS, from PubMed Central and most publishers, and TEI, as GROBID writes it."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 from xml.etree.ElementTree import Element
@@ -24,6 +25,13 @@ _TEI = Vocabulary(
     blocks=frozenset({"div", "p", "figDesc", "item", "note"}),
     skipped=frozenset({"formula", "table", "label", "listBibl", "lb"}),
 )
+# Schemes of classification: economics, physics, mathematics, computing, optics and libraries.
+_SCHEME = re.compile(r"(?<![a-z])(jel|pacs|msc|ams|ccs|ocis|udc|clc|mesh|codes?)(?![a-z])")
+_NOT_KEYWORDS = re.compile(r"abbreviation|subject|classification")
+# J31 (JEL), 35Q30 (MSC), 05.45.-a (PACS) and H.3.3 (ACM).
+_CODE = re.compile(r"[A-Z]\d\d?|\d\d[A-Z-][\dx]{2}|\d\d\.\d\d\.[\w+−-]{2}|[A-K](\.[\dm])+")
+_CODE_LINE = re.compile(r"(JEL|PACS|MSC)\b([^:]*:| codes?| classification)? *[A-Z]?\d")
+_CODE_PART = re.compile(r"code|number|abbr|qualifier|subheading|(?<![a-z])(id|uri)(?![a-z])")
 
 
 def xml_documents(id: str, name: str, content: bytes) -> Iterator[Document]:
@@ -96,13 +104,37 @@ def _keyphrases(article: Element) -> Iterator[str]:
     """The authors' keywords: not a publisher's subject terms, codes or translations."""
     language = article.get("xml:lang", "en")[:2].lower()
     for group in article.iterfind("front/article-meta/kwd-group"):
-        kind = group.get("kwd-group-type", "author").lower()
-        heading = _JATS.text(group.find("title")).lower()
-        if not any(word in kind for word in ("author", "key", "kwd")):
+        if group.get("xml:lang", language)[:2].lower() != language or not _is_authors(group):
             continue
-        if any(word in heading for word in ("abbreviation", "subject", "classification")):
-            continue
-        if group.get("xml:lang", language)[:2].lower() == language:
-            phrases = [_JATS.text(keyword) for keyword in group.iter("kwd")]
-            # Some publishers put the whole list into one element.
-            yield from split_keyphrases(phrases[0] if len(phrases) == 1 else phrases)
+        keywords = (each for each in group.iter() if each.tag in ("kwd", "compound-kwd"))
+        texts = [text for text in map(_keyword, keywords) if text and not _CODE_LINE.match(text)]
+        # Some publishers put the whole list into one element.
+        phrases = split_keyphrases(texts[0] if len(texts) == 1 else texts)
+        terms = [phrase for phrase in phrases if not _CODE.fullmatch(phrase)]
+        # A term, such as B12, can look like a code. That alone tells only if all of several do.
+        has_codes = _SCHEME.search(_heading(group)) or (len(phrases) > 1 and not terms)
+        yield from terms if has_codes else phrases
+
+
+def _heading(group: Element) -> str:
+    headings = (each for each in group if each.tag in ("title", "label"))
+    return " ".join(text for each in headings for text in each.itertext()).lower()
+
+
+def _is_authors(group: Element) -> bool:
+    kind, heading = group.get("kwd-group-type", "author").lower(), _heading(group)
+    # As in "Keywords and JEL codes".
+    is_mixed = "key" in heading and re.search(r" and |[&/]", heading)
+    names = " ".join([kind, group.get("vocab", "").lower(), "" if is_mixed else heading])
+    is_other = _NOT_KEYWORDS.search(names) or _SCHEME.search(names)
+    return any(word in kind for word in ("author", "key", "kwd")) and not is_other
+
+
+def _keyword(keyword: Element) -> str:
+    """Of a compound one, the part that is neither its code nor its abbreviation."""
+    if keyword.tag == "kwd":
+        return _JATS.text(keyword)
+    parts = keyword.iter("compound-kwd-part")
+    named = (part for part in parts if not _CODE_PART.search(part.get("content-type", "").lower()))
+    # Where no part says what it is, a code has fewer letters than its meaning.
+    return max(map(_JATS.text, named), key=lambda text: sum(map(str.isalpha, text)), default="")
