@@ -62,15 +62,17 @@ class Configuration:
         log.info("Profile demo, for the synthetic sample.")
         return self._with("demo", {})
 
-    def for_encoder(self) -> Self:
-        """Settle `auto` by this machine's hardware, and refuse a GPU that it does not have."""
+    def for_encoder(self, trains: bool) -> Self:
+        """Settle `auto` by this machine's hardware, and refuse a GPU that it cannot use."""
         from ldkp.methods.neural.devices import choose_device
 
+        # These two profiles mean the same model on any device, and are sized for a CPU.
+        insists = trains and self.profile not in ("demo", "cpu")
         if self.profile != "auto":
-            if self.settings.device != "auto":
-                choose_device(self.settings.device)
+            if self.settings.device != "auto" or insists:
+                choose_device(self.settings.device, insists)
             return self
-        device = choose_device(self.settings.device)
+        device = choose_device(self.settings.device, insists)
         chosen: Profile = "gpu" if device == "cuda" else "cpu"
         log.info(f"Profile {chosen}, since the encoder will run on {device}. --profile changes it.")
         return self._with(chosen, {})

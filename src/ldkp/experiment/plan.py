@@ -58,7 +58,8 @@ class Plan:
     def on_this_machine(self) -> Self:
         if not any(system.encoder for system in self.systems):
             return self
-        return replace(self, configuration=self.configuration.for_encoder())
+        trains = any(find_method(system.method).encoder == "always" for system in self.untrained)
+        return replace(self, configuration=self.configuration.for_encoder(trains))
 
     def on_corpus(self, corpus: str, size: Size, label: str) -> Self:
         """With one corpus's three splits, whether or not it comes with them."""

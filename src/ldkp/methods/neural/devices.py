@@ -1,13 +1,21 @@
 """Where the tagger runs, and at what precision. Importing this module does not import torch."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 
 from ldkp.errors import LdkpError
+from ldkp.methods.neural.nvidia import gpu_fault, is_hidden
+
+log = logging.getLogger(__name__)
 
 
-def choose_device(wanted: str = "auto") -> str:
-    """`cuda`, `mps` or `cpu`. A GPU that is asked for and missing is an error."""
+def choose_device(wanted: str = "auto", insists: bool = False) -> str:
+    """`cuda`, `mps` or `cpu`. A GPU that is asked for and missing is an error.
+
+    Under `auto`, a GPU that is there and unusable is a warning, or an error for one who `insists`.
+    """
     if wanted == "cpu":
         return wanted
     import torch
@@ -16,12 +24,25 @@ def choose_device(wanted: str = "auto") -> str:
     for device, available in found.items():
         if available and wanted in (device, "gpu", "auto"):
             return device
+    fault = gpu_fault()
+    if fault and (insists or wanted != "auto"):
+        raise LdkpError(
+            f"{fault} To use the CPU instead, choose the profile cpu, or set device=cpu."
+        )
+    if fault:
+        _warn_once(f"{fault} The encoder runs on the CPU, which is much slower.")
     if wanted == "auto":
         return "cpu"
+    hidden = ", since CUDA_VISIBLE_DEVICES hides them" if is_hidden() else ""
     raise LdkpError(
-        f"The settings ask for device={wanted}, and PyTorch finds no such GPU on this machine. "
-        "Use --profile cpu, or run these settings slowly with --set device=cpu."
+        f"The settings ask for device={wanted}, and PyTorch finds no such GPU on this machine"
+        f"{hidden}. Use --profile cpu, or run these settings slowly with --set device=cpu."
     )
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
 
 
 def uses_bf16(device: str, precision: str) -> bool:
