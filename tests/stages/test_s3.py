@@ -2,7 +2,9 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
+from ldkp.corpora.finding import find_input
 from ldkp.corpora.preparation import prepare
+from ldkp.errors import LdkpError
 from ldkp.platform.servers import claim_port
 from ldkp.stages import Workspace, open_output
 from ldkp.stages.export import Destination
@@ -24,6 +26,17 @@ def s3(monkeypatch):
     yield client
     S3FileSystem.clear_instance_cache()
     server.stop()
+
+
+def test_a_missing_bucket_is_told_from_a_missing_file(s3):
+    problems = {
+        "none": "no such bucket",
+        "none/a.txt": "no such bucket",
+        "bucket/a": "no such file",
+    }
+    for path, problem in problems.items():
+        with pytest.raises(LdkpError, match=f"^s3://{path}: {problem}"):
+            find_input(f"s3://{path}")
 
 
 def test_folder_markers_are_no_files_and_overwritten_ones_are_noticed(s3, write_papers):

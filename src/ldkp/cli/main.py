@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -54,11 +55,26 @@ def main(argv: Sequence[str] | None = None) -> int:
         if number := interruption(error):
             _say("ldkp: interrupted")
             return 128 + number
-        if (problem := _problem(error)) is None:
+        if (problem := _remote_problem(error, arguments) or _problem(error)) is None:
             raise
         _say(f"ldkp: error: {problem}")
         return 1
     return 0
+
+
+def _remote_problem(error: BaseException, arguments: argparse.Namespace) -> str | None:
+    """Inputs explain their own errors. The store, `--out` and models are reached in many places."""
+    if "fsspec" not in sys.modules or isinstance(error, MemoryError):
+        return None
+    from ldkp.cli.options import overrides_from
+    from ldkp.stages.remote_errors import explain_remote
+
+    store = os.environ.get("LDKP_STORE", "")
+    with suppress(LdkpError, OSError):
+        store = overrides_from(arguments).get("store", store) if "set" in arguments else store
+    given = (getattr(arguments, name, None) for name in ("out", "model"))
+    explained = explain_remote(error, *(each for each in (store, *given) if isinstance(each, str)))
+    return str(explained) if explained else None
 
 
 def _problem(error: BaseException) -> str | None:

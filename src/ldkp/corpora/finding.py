@@ -16,7 +16,8 @@ from ldkp.readers.formats import file_documents, is_known, is_paper
 from ldkp.readers.layouts import SIZES, Layout, folder_layout, parse_selection
 from ldkp.readers.streams import plain_name
 from ldkp.readers.text import EncodingError
-from ldkp.stages import Source, find_sources
+from ldkp.stages import Source, absolute, find_sources, is_url
+from ldkp.stages.sources import kind_of, path_of
 
 
 @dataclass(frozen=True)
@@ -80,19 +81,19 @@ def _files(corpus: str, offer: _Offer, split: str) -> CorpusFiles:
 
 
 def _offer(corpus: str, infer_splits: bool = True) -> _Offer:
-    base, size, split = (corpus, "", "") if _exists(corpus) else parse_selection(corpus)
+    kind = kind_of(corpus)
+    base, size, split = (corpus, "", "") if kind else parse_selection(corpus)
+    base_kind = kind if base == corpus else kind_of(base)
     published, _, revision = base.partition("@")
     published = published.lower().removeprefix(f"{OWNER}/")
-    if published in PUBLISHED and not _exists(base):
+    if published in PUBLISHED and not base_kind:
         return _selected(corpus, published, layout_of(published, revision), size, split)
-    if not _exists(base):
-        return _unsplit(corpus)
-    files, root = url_to_fs(base)
-    if not files.isdir(root):
-        return _unsplit(corpus)
+    if base_kind != "directory":
+        return _unsplit(corpus, is_file=bool(kind))
     sources = find_sources([base])
-    prefix = root.rstrip("/") + "/"
-    paths = {each.location.split(prefix, 1)[-1]: each for each in sources if is_known(each.name)}
+    root = (path_of(absolute(base)) if is_url(base) else url_to_fs(base)[1]).rstrip("/")
+    known = (each for each in sources if is_known(each.name))
+    paths = {path_of(each.location).split(f"{root}/", 1)[-1]: each for each in known}
     name = PurePosixPath(root).name
     found = folder_layout(paths)
     if found and (infer_splits or split or not found.is_inferred):
@@ -106,17 +107,17 @@ def _offer(corpus: str, infer_splits: bool = True) -> _Offer:
     return _of_known(corpus, name, sources)
 
 
-def _unsplit(corpus: str) -> _Offer:
+def _unsplit(corpus: str, is_file: bool) -> _Offer:
     """A file or a glob."""
     try:
         sources = find_sources([corpus])
     except LdkpError as error:
-        if "." in corpus or corpus.startswith("/"):
+        if "." in corpus or corpus.startswith("/") or is_url(corpus):
             raise
         raise LdkpError(f"{error}. Published corpora: {', '.join(PUBLISHED)}.") from None
-    if _exists(corpus):
+    if is_file:
         return _Offer(plain_name(sources[0].name).stem, {"": sources})
-    return _of_known(corpus, PurePosixPath(sources[0].location).parent.name, sources)
+    return _of_known(corpus, PurePosixPath(path_of(sources[0].location)).parent.name, sources)
 
 
 def _of_known(corpus: str, name: str, sources: list[Source]) -> _Offer:
@@ -147,11 +148,6 @@ def _narrowed(corpus: str, offer: _Offer, split: str) -> _Offer:
     return replace(offer, name=f"{offer.name}-{split}", splits={"": offer.splits[split]})
 
 
-def _exists(location: str) -> bool:
-    files, path = url_to_fs(location)
-    return bool(files.exists(path))
-
-
 def told_apart(found: Sequence[CorpusFiles]) -> list[CorpusFiles]:
     """Files that share a stem, and so an id, go by their paths from the folder that holds all."""
     own = {
@@ -162,13 +158,13 @@ def told_apart(found: Sequence[CorpusFiles]) -> list[CorpusFiles]:
     if len(uses) == len(own):
         return list(found)
     # A URL's `//` is no folder, so the parts are compared as text.
-    first, last = min(own).split("/"), max(own).split("/")
+    first, last = min(map(path_of, own)).split("/"), max(map(path_of, own)).split("/")
     shared = takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False))
     start = sum(len(part) + 1 for part, _ in shared)
 
     def named(source: Source | HubFile) -> Source | HubFile:
         if isinstance(source, HubFile) or source.id or uses[stems[source.location]] == 1:
             return source
-        return replace(source, id=source.location[start:])
+        return replace(source, id=path_of(source.location)[start:])
 
     return [replace(files, sources=tuple(map(named, files.sources))) for files in found]

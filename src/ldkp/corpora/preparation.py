@@ -14,10 +14,13 @@ from ldkp.documents import Document
 from ldkp.errors import LdkpError
 from ldkp.progress import progress
 from ldkp.stages import Counts, Output, Source, Stage, Workspace, open_output, read_manifest
+from ldkp.stages.sources import in_archive, kind_of
 
 
 def open_prepared(location: str) -> Corpus | None:
     """The corpus at a location, if a stage prepared it. Flows hand corpora on this way."""
+    if in_archive(location) or kind_of(location) != "directory":
+        return None
     manifest = read_manifest(location)
     if manifest is None or INDEX not in manifest["files"] or NAME not in manifest["files"]:
         return None

@@ -29,6 +29,7 @@ from ldkp.methods.table import METHODS, find_method
 from ldkp.readers.predictions import PREDICTIONS
 from ldkp.settings.root import Settings
 from ldkp.stages.export import Destination
+from ldkp.stages.remote_errors import reaching
 
 # The files by which an earlier export of each kind is known.
 CORPUS_FILE, REPORT_FILE = "matches.parquet", "report.html"
@@ -43,14 +44,12 @@ def plan_build(papers: Names, keyphrases: Names, out: str, configuration: Config
         from ldkp.build.inputs import check_inputs
 
         check_inputs(papers, keyphrases, configuration.settings)
-    return Plan(
-        f"build {short_name(papers)}", configuration, Destination.writable(out, CORPUS_FILE)
-    )
+    return Plan(f"build {short_name(papers)}", configuration, _destination(out, CORPUS_FILE))
 
 
 def plan_step(name: str, earlier: str, out: str, configuration: Configuration) -> Plan:
     """One step of a build, on the output of the step before, or else on the sample."""
-    return Plan(name, configuration.for_input(not earlier), Destination.writable(out, CORPUS_FILE))
+    return Plan(name, configuration.for_input(not earlier), _destination(out, CORPUS_FILE))
 
 
 def plan_pipeline(
@@ -72,7 +71,7 @@ def plan_pipeline(
         if size != "auto" and not offered:
             raise LdkpError(f"{corpus} has no sizes. `--set limit.train=N` takes fewer papers.")
         Split.checked("train" if "train" in offered else "test", [corpus], configuration.settings)
-    destination = Destination.writable(out, REPORT_FILE)
+    destination = _destination(out, REPORT_FILE)
     methods = methods or default_methods(configuration, trainable=True)
     systems = choose_systems(methods, [], configuration.settings, trainable=True)
     name = f"pipeline {short_name(papers or [corpus])}"
@@ -94,7 +93,7 @@ def plan_training(
         raise LdkpError("no training corpus was given")
     # An excluded corpus is excluded whole.
     tests = [replace(Split.checked("test", [each], settings), limit=None) for each in exclude]
-    training, destination = _training(train, validation, settings), Destination.writable(out, CARD)
+    training, destination = _training(train, validation, settings), _destination(out, CARD)
     name = f"train {system.method}"
     return Plan(name, configuration, destination, [system], tests, training, whole_tests=True)
 
@@ -114,7 +113,7 @@ def plan_benchmark(
     settings = configuration.settings
     tests = [Split.checked("test", [each], settings) for each in corpus]
     training = _training(train or offering(corpus, "train"), validation, settings)
-    destination = Destination.writable(out, REPORT_FILE)
+    destination = _destination(out, REPORT_FILE)
     if not methods and not models:
         every = default_methods(configuration, trainable=bool(training))
         methods = [name for name in every if METHODS[name].encoder != "always"]
@@ -166,7 +165,7 @@ def plan_evaluation(labels: Sequence[Any], out: str, configuration: Configuratio
     if len(set(labels)) < len(labels):
         raise LdkpError("two rows have one label and one corpus. Give each a label of its own.")
     plan = Plan("", configuration) if labels else plan_prediction(SAMPLE, [], [], [], configuration)
-    return replace(plan, name="evaluate", destination=Destination.writable(out, REPORT_FILE))
+    return replace(plan, name="evaluate", destination=_destination(out, REPORT_FILE))
 
 
 def plan_batch(
@@ -181,13 +180,18 @@ def plan_batch(
         if sample
         else Split(INPUT, inputs, settings.limit.test)
     )
-    destination = Destination.writable(out, PREDICTIONS)
+    destination = _destination(out, PREDICTIONS)
     chosen = Extraction.of(method, model, top, settings).predictor
     methods, models = ([], [chosen.model]) if chosen.model else ([chosen.method], [])
     systems = choose_systems(methods, models, settings, trainable=False)
     return Plan(
         f"batch {short_name(inputs)}", configuration, destination, systems, [split], top=top
     )
+
+
+def _destination(out: str, signature: str) -> Destination:
+    with reaching(out):
+        return Destination.writable(out, signature)
 
 
 def _trainable(method: str) -> str:

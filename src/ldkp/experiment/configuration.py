@@ -98,7 +98,18 @@ def check_urls(values: Iterable[Any]) -> None:
 
 
 def _check_url(location: str) -> None:
-    parts = urlsplit(location)
+    # A member's name, such as a glob in brackets, is no host.
+    if location.startswith("zip://"):
+        return
+    try:
+        parts = urlsplit(location)
+        if parts.scheme != "tcp":
+            get_filesystem_class(parts.scheme)
+    except (ValueError, ImportError) as error:
+        from ldkp.stages.remote_errors import explain_remote
+
+        unknown = LdkpError(f"{without_credentials(location)}: {error}")
+        raise explain_remote(error, location) or unknown from error
     token = parts.username and parts.scheme in ("http", "https")
     if parts.password or token or "=" in parts.query:
         raise LdkpError(
@@ -106,9 +117,3 @@ def _check_url(location: str) -> None:
             "would be stored with the run. Give credentials in their own environment variables, "
             "such as AWS_ACCESS_KEY_ID, or in fsspec's configuration."
         )
-    try:
-        if parts.scheme != "tcp":
-            get_filesystem_class(parts.scheme)
-    except (ValueError, ImportError) as error:
-        advice = "install the extra ldkp[s3]" if parts.scheme == "s3" else error
-        raise LdkpError(f"{location}: {advice}") from None

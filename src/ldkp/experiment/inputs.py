@@ -9,6 +9,7 @@ from ldkp.corpora.finding import find_corpus, splits_of
 from ldkp.corpora.preparation import open_prepared
 from ldkp.settings.root import Settings
 from ldkp.stages import absolute
+from ldkp.stages.sources import path_of
 
 SAMPLE = "sample"
 Size = Literal["auto", "small", "medium", "large"]
@@ -63,7 +64,7 @@ def short_name(locations: Sequence[str]) -> str:
 
 def _stem(location: str) -> str:
     """`papers` for data/papers.jsonl.gz, and `ldkp3k-small` for ldkp3k/small."""
-    path = PurePosixPath(absolute(location) if location.endswith(".") else location)
+    path = PurePosixPath(absolute(location) if location.endswith(".") else path_of(location))
     if path.name in (*get_args(Size), *SPLITS) and path.parent.name:
         return f"{_stem(str(path.parent))}-{path.name}"
     return path.name.lstrip(".*").split(".")[0] or path.parent.name or "papers"

@@ -31,6 +31,7 @@ from ldkp.scoring.answers import Answers
 from ldkp.scoring.evaluation import Result, evaluate
 from ldkp.settings.root import Settings
 from ldkp.stages import Counts, Output, Stage, Workspace, open_output
+from ldkp.stages.remote_errors import reaching
 
 log = logging.getLogger(__name__)
 
@@ -215,7 +216,7 @@ def running(plan: Plan) -> Iterator[Experiment]:
     configuration = plan.configuration
     force = uuid.uuid4().hex if configuration.force else ""
     workspace = Workspace(plan.settings.store, plan.settings.workers, force)
-    with workspace.lease(configuration.started):
+    with reaching(workspace.store.location), workspace.lease(configuration.started):
         yield (experiment := Experiment(plan.on_this_machine(), workspace))
     experiment.omissions.announce()
 

@@ -14,6 +14,7 @@ from ldkp.readers.rows import JSON_SUFFIXES, TABLE_SUFFIXES, is_parquet, member_
 from ldkp.readers.streams import open_members, plain_name, read_whole
 from ldkp.readers.text import Text, preview
 from ldkp.stages import Source
+from ldkp.stages.sources import path_of
 
 # The formats in which a file is one document.
 _PAPERS = {
@@ -58,7 +59,7 @@ def file_documents(
         if name == source.location:
             stem = source.id or stem
         elif source.id or stem in stems:
-            stem = source.id + name.removeprefix(source.location)[not source.id :]
+            stem = source.id + name.removeprefix(path_of(source.location))[not source.id :]
         stems.add(stem)
         # A file's name need not be valid text, and an id must.
         stem = stem.encode(errors="replace").decode()

@@ -65,7 +65,7 @@ def _parquet_rows(source: Source) -> Iterator[Row]:
     import pyarrow
     from pyarrow.parquet import ParquetFile
 
-    with open_stored(source) as file:
+    with open_stored(source, seeks=True) as file:
         try:
             table = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
             groups = map(table.metadata.row_group, range(table.num_row_groups))

@@ -12,12 +12,12 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
-import fsspec
 from isal import igzip, isal_zlib
 
 from ldkp.errors import LdkpError
 from ldkp.readers import limits
 from ldkp.stages import Source, is_url
+from ldkp.stages.sources import path_of
 
 # A line's buffer, and its start and end in that.
 Line = tuple[bytes, int, int]
@@ -108,8 +108,9 @@ def open_members(source: Source) -> Generator[tuple[str, io.BufferedReader]]:
     is_suspect = _expands_too_much(head)
     if is_suspect:
         _measure(source, head)
-    with open_stored(source) as file:
-        if not head.startswith(b"PK\x03\x04"):
+    is_zip = head.startswith(b"PK\x03\x04")
+    with open_stored(source, seeks=is_zip) as file:
+        if not is_zip:
             with _decompress(file, head) as stream:
                 watch = None if is_suspect else _watch(source, file, head)
                 yield source.location, _guard(source.location, stream, source, watch)
@@ -119,7 +120,7 @@ def open_members(source: Source) -> Generator[tuple[str, io.BufferedReader]]:
             for member in sorted(archive.infolist(), key=lambda member: member.filename):
                 if member.is_dir() or _HIDDEN.search(member.filename):
                     continue
-                name = f"{source.location}/{member.filename}"
+                name = f"{path_of(source.location)}/{member.filename}"
                 if member.flag_bits & 1:
                     raise LdkpError(f"{name}: encrypted. Unpack the archive first.")
                 try:
@@ -130,16 +131,18 @@ def open_members(source: Source) -> Generator[tuple[str, io.BufferedReader]]:
                     yield name, _guard(name, stream, source)
 
 
-def open_stored(source: Source) -> AbstractContextManager[IO[bytes]]:
-    """A file as it is stored, and seekable."""
+def open_stored(source: Source, seeks: bool = False) -> AbstractContextManager[IO[bytes]]:
+    """A file as it is stored. Only a reader that `seeks` may go back in it."""
     if is_url(source.location):
-        return fsspec.open(source.location, "rb")
+        from ldkp.stages.remote import open_remote
+
+        return open_remote(source, seeks)
     return Path(source.location).open("rb")
 
 
 def plain_name(name: str) -> Path:
     """A file's name without its folder or its suffix of compression."""
-    return Path(_COMPRESSED.sub("", Path(name).name))
+    return Path(_COMPRESSED.sub("", Path(path_of(name)).name))
 
 
 def read_whole(name: str, stream: IO[bytes], limit: int) -> bytes:
@@ -158,6 +161,11 @@ def read_whole(name: str, stream: IO[bytes], limit: int) -> bytes:
 
 def check_expansion(source: Source, size: int) -> None:
     if size > max(limits.EXPANDED_BYTES, limits.EXPANSION * source.size):
+        if not source.size:
+            raise LdkpError(
+                f"{source.location}: larger than the limit of {limits.EXPANDED_BYTES >> 20} MB for "
+                "a file whose size the server does not give. Download it first."
+            )
         raise LdkpError(
             f"{source.location}: expands past the limit of {limits.EXPANSION} times its size. "
             "If that is as it should be, save it uncompressed."
