@@ -76,7 +76,7 @@ def _calibration(documents: Sequence[Document], predictions: Sequence[Prediction
 def accuracy(data: Path, model: Model) -> Figures:
     extractor, workspace, figures = Ranker.load(model.path), Workspace(), {}
     deaf = replace(extractor.description, fusion=fusion.ALONE)
-    alone = replace(extractor, tag=None, description=deaf)
+    alone = replace(extractor, tagger=None, description=deaf)
     for name in TEST_SETS:
         corpus = prepare([papers_file(data, name)], workspace)
         seen = overlap(corpus, [Known(model.output, SEEN)], workspace)
@@ -84,7 +84,7 @@ def accuracy(data: Path, model: Model) -> Figures:
         predictions = _predict(extractor, documents)
         figures[name] = _scores(documents, predictions)
         figures[name]["calibration"] = _calibration(documents, predictions)
-        if extractor.tag:
+        if extractor.tagger:
             figures[name]["gain"] = _gain(documents, predictions, _predict(alone, documents))
     return figures
 

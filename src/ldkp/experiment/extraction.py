@@ -12,7 +12,7 @@ from typing import Self
 from ldkp.documents import Document, Prediction
 from ldkp.errors import LdkpError
 from ldkp.methods.models import Model, open_model
-from ldkp.methods.prediction import RANKED, Predictor, cached_extractor, cut, predict, predict_one
+from ldkp.methods.prediction import RANKED, Predictor, cached_extractor, cut, predict, predict_each
 from ldkp.methods.protocol import TrainingData
 from ldkp.methods.table import find_method
 from ldkp.progress import progress
@@ -69,7 +69,7 @@ class Extraction:
         else:
             extractor = cached_extractor(self.predictor, self.settings)
             shown = progress(documents, "documents", None if is_long else len(head))
-            pairs = ((each, predict_one(extractor, each, self.top or RANKED)) for each in shown)
+            pairs = predict_each(extractor, shown, self.top or RANKED)
         for document, prediction in pairs:
             yield document, cut(prediction, self.top)
 

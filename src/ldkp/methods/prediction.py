@@ -6,17 +6,18 @@ import io
 import json
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ldkp.documents import Document, Prediction
 from ldkp.errors import LdkpError
 from ldkp.methods.models import Model, load_extractor
-from ldkp.methods.protocol import Extractor
-from ldkp.methods.table import find_method
+from ldkp.methods.protocol import Extractor, StreamExtractor
+from ldkp.methods.table import Method, find_method
 from ldkp.readers.predictions import PREDICTIONS, stored_predictions, write_predictions
 from ldkp.settings.root import Settings
 from ldkp.stages import Counts, Output, Stage, Workspace, digest
@@ -54,16 +55,53 @@ class Predictor:
         return method.family.prediction_settings(method.name, settings)
 
 
+@dataclass(frozen=True)
+class _Request:
+    """All that decides a shard's predictions, but the shard."""
+
+    predictor: Predictor
+    method: Method
+    chosen: Any
+    top: int | None
+    offsets: bool
+
+    def extractor(self, settings: Settings) -> Extractor:
+        return cached_extractor(self.predictor, settings, self.chosen)
+
+    def as_stored(self, prediction: Prediction) -> Prediction:
+        return cut(prediction, self.top) if self.offsets else _without_offsets(prediction)
+
+
 def predict_one(extractor: Extractor, document: Document, top: int) -> Prediction:
     """The document's prediction. A failure is recorded in it, unless it is the machine's."""
     try:
         return replace(extractor.extract(_blind(document), top), id=document.id)
-    except (OSError, MemoryError):
-        raise
     except Exception as error:
-        reason = str(error) if isinstance(error, LdkpError) else repr(error)
-        log.warning(f"{document.id}: {reason}")
-        return Prediction(document.id, error=reason)
+        return _failed(document, error)
+
+
+def predict_each(
+    extractor: Extractor, documents: Iterable[Document], top: int
+) -> Iterator[tuple[Document, Prediction]]:
+    """Each document in order, with what `predict_one` gives for it."""
+    if not isinstance(extractor, StreamExtractor):
+        yield from ((each, predict_one(extractor, each, top)) for each in documents)
+        return
+    ahead, behind = tee(documents)
+    outcomes = extractor.extract_each(map(_blind, ahead), top)
+    for outcome, document in zip(outcomes, behind, strict=True):
+        if isinstance(outcome, Exception):
+            yield document, _failed(document, outcome)
+        else:
+            yield document, replace(outcome, id=document.id)
+
+
+def _failed(document: Document, error: Exception) -> Prediction:
+    if isinstance(error, OSError | MemoryError):
+        raise error
+    reason = str(error) if isinstance(error, LdkpError) else repr(error)
+    log.warning(f"{document.id}: {reason}")
+    return Prediction(document.id, error=reason)
 
 
 def _blind(document: Document) -> Document:
@@ -113,61 +151,45 @@ def prediction_stages(
 ) -> list[Stage]:
     """A stage for each shard."""
     method, shards = find_method(predictor.method), corpus.shards
-    inputs: dict[str, Any] = {
-        "predictor": predictor,
-        "chosen": [method, predictor.chosen(settings)],
-    }
-    inputs |= {"top": top, "offsets": offsets}
+    request = _Request(predictor, method, predictor.chosen(settings), top, offsets)
     stage = Stage("predict", _write, {}, {"settings": settings}, "", method.code, _still_fails)
     return [
-        replace(stage, inputs=inputs | {"shard": shard}, label=f"{corpus.name} {n}/{len(shards)}")
+        replace(
+            stage,
+            inputs={"shard": shard, "request": request},
+            label=f"{corpus.name} {n}/{len(shards)}",
+        )
         for n, shard in enumerate(shards, 1)
     ]
 
 
-def _write(
-    folder: Path,
-    shard: Shard,
-    predictor: Predictor,
-    chosen: Any,
-    top: int | None,
-    offsets: bool,
-    settings: Settings,
-) -> Counts:
-    extractor = cached_extractor(predictor, settings, chosen[1])
+def _write(folder: Path, shard: Shard, request: _Request, settings: Settings) -> Counts:
+    extractor, (ahead, documents) = request.extractor(settings), tee(shard)
+    pairs = predict_each(extractor, ahead, request.top or RANKED)
     predictions, seconds = [], 0.0
-    for document in shard:
+    for document in documents:
         # Methods that share an analysis are each charged for it, as if they had run alone.
         with suppress(Exception):
             seconds += extractor.prepare(_blind(document)) if hasattr(extractor, "prepare") else 0
         start = time.perf_counter()
-        predictions.append(predict_one(extractor, document, top or RANKED))
+        predictions.append(next(pairs)[1])
         seconds += time.perf_counter() - start
         if sum(bool(latest.error) for latest in predictions[-HOPELESS:]) == HOPELESS:
-            reason = predictions[-1].error
-            raise LdkpError(f"{predictor.method} failed on {HOPELESS} papers in a row: {reason}")
+            method, reason = request.predictor.method, predictions[-1].error
+            raise LdkpError(f"{method} failed on {HOPELESS} papers in a row: {reason}")
     lines = io.StringIO()
-    write_predictions(lines, (cut(p, top) if offsets else _without_offsets(p) for p in predictions))
+    write_predictions(lines, map(request.as_stored, predictions))
     (folder / _PACKED).write_bytes(_compress(lines.getvalue().encode()))
     errors = {each.id: each.error for each in predictions if each.error}
     _write_failures(folder, errors)
     return {"rows_out": len(predictions), "failed": len(errors), "seconds": seconds}
 
 
-def _still_fails(
-    output: Output,
-    shard: Shard,
-    predictor: Predictor,
-    chosen: Any,
-    top: int | None,
-    offsets: bool,
-    settings: Settings,
-) -> bool:
-    errors, extractor = failures(output), cached_extractor(predictor, settings, chosen[1])
+def _still_fails(output: Output, shard: Shard, request: _Request, settings: Settings) -> bool:
+    errors = failures(output)
     again = (document for document in shard if document.id in errors)
-    return all(
-        predict_one(extractor, each, top or RANKED).error == errors[each.id] for each in again
-    )
+    pairs = predict_each(request.extractor(settings), again, request.top or RANKED)
+    return all(prediction.error == errors[prediction.id] for _, prediction in pairs)
 
 
 def failures(output: Output) -> dict[str, str]:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from ldkp.documents import Document, Prediction
 
@@ -20,15 +20,28 @@ class Extractor(Protocol):
         """Up to `top` keyphrases, best first. Never reads the document's own references."""
 
 
+@runtime_checkable
+class StreamExtractor(Protocol):
+    """An extractor that is faster on many documents at once. ldkp then calls this instead."""
+
+    def extract_each(
+        self, documents: Iterable[Document], top: int
+    ) -> Iterator[Prediction | Exception]:
+        """For each document in order, what `extract` would return or raise. It may read ahead."""
+
+
 class Monitor(Protocol):
     """Training's link to the run around it."""
 
     @property
     def checkpoints(self) -> Path:
-        """A local folder that outlives a killed process. Training resumes from what it holds."""
+        """A local folder that outlives a killed process. Training resumes from what it holds.
+
+        Its files are only ever replaced by renaming, so a link to one stays whole.
+        """
 
     def saved(self) -> None:
-        """Called when `checkpoints` holds a new whole checkpoint."""
+        """Called when `checkpoints` holds a new whole checkpoint, from any thread."""
 
     def log(self, metrics: Mapping[str, float], step: int) -> None:
         """Record one point of the training curves."""

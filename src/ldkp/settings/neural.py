@@ -59,7 +59,8 @@ class NeuralSettings(Group):
     """Windows of each validation paper that choose the checkpoint. None is all."""
 
     batch_tokens: PositiveInt = 2048
-    """Sub-words, with padding, that a device holds at once. Lower it if memory runs out."""
+    """Sub-words, with padding, that a device holds at once. It is halved if memory runs out.
+    Unless you set it, prediction takes 2,048 on a CPU and 16,384 on a GPU."""
     gradient_checkpointing: bool = False
     """Compute each layer again in the backward pass, which trades time for memory."""
     checkpoint_minutes: float = Field(5, ge=0)

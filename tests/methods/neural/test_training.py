@@ -90,6 +90,49 @@ def test_running_out_of_memory_names_the_setting(setup, tmp_path, device):
         train(classifier, *rest, Recorder(tmp_path))
 
 
+def failing_backward(classifier, fits):
+    """Memory runs out part of the way back, when some gradients have been added to."""
+
+    def check(_, inputs, output):
+        def fail(_):
+            raise torch.OutOfMemoryError
+
+        if not fits(output):
+            output.register_hook(fail)
+
+    classifier.model.base_model.embeddings.register_forward_hook(check)
+
+
+def test_running_out_of_memory_halves_the_batch_and_keeps_the_step(setup, tmp_path, caplog):
+    small, *rest = setup(dropout=0.0, batch_tokens=64, max_steps=3)
+    expected, monitor = Recorder(tmp_path / "small"), Recorder(tmp_path / "halved")
+    train(small, *rest, expected)
+    halved, *rest = setup(dropout=0.0, batch_tokens=256, max_steps=3)
+    failing_backward(halved, lambda hidden: len(hidden) == 1)
+    train(halved, *rest, monitor)
+    torch.testing.assert_close(weights(halved), weights(small), atol=0, rtol=0)
+    for name in ("train/loss", "train/gradient_norm"):
+        assert monitor.curve(name) == expected.curve(name)
+    assert caplog.text.count("did not fit in memory") == 1
+
+
+@pytest.mark.parametrize("lengthen", [True, False])
+def test_one_window_that_does_not_fit_turns_on_gradient_checkpointing(setup, caplog, lengthen):
+    found = []
+    for fits in (True, False):
+        classifier, schedule, settings = setup(dropout=0.0, batch_tokens=1, lengthen=lengthen)
+        failing_backward(classifier, lambda _, fits=fits, own=classifier: fits or own.recomputes)
+        found.append(Trainer(classifier, settings).differentiate(next(schedule.steps(0, 1))))
+    assert found[0] == found[1] and caplog.text.count("gradient checkpointing is now on") == 1
+
+
+def test_the_curves_hold_speed_and_memory(setup, tmp_path):
+    monitor = Recorder(tmp_path)
+    train(*setup(max_steps=1), monitor)
+    assert monitor.curve("train/tokens_per_second")[1] > 0
+    assert 50 < monitor.curve("train/peak_memory_mb")[1] < 50_000
+
+
 def test_other_failures_are_not_blamed_on_memory():
     with pytest.raises(RuntimeError, match="size"), memory_advice():
         torch.ones(2) + torch.ones(3)

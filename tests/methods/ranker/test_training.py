@@ -157,8 +157,8 @@ def test_the_model_carries_its_tagger_and_listens_to_it(lab, ranker, tagger, tmp
     fused = lab.load(model).extract(paper, 4).keyphrases
     assert {one.phrase for one in fused} == set(paper.keyphrases)
     assert fused != ranker.extract(paper, 4).keyphrases
-    assert lab.load(model).tag.keywords == {"windows": 4}
-    assert lab.load(model, ranker={"windows": 1}).tag.keywords == {"windows": 1}
+    assert lab.load(model).windows == 4
+    assert lab.load(model, ranker={"windows": 1}).windows == 1
 
 
 def test_only_a_longformer_is_a_tagger(lab, model):

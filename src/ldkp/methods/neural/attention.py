@@ -37,8 +37,13 @@ def padded_length(length: int) -> int:
     return length + -length % (BLOCK if length > BLOCK else ALIGNMENT)
 
 
-def plan_layout(real: Tensor, is_global: Tensor, window: int, dtype: torch.dtype) -> Layout:
-    """For boolean masks of shape [batch, length], at a length that `padded_length` gives."""
+def plan_layout(
+    real: Tensor, is_global: Tensor, window: int, dtype: torch.dtype, most: int | None = None
+) -> Layout:
+    """For boolean masks of shape [batch, length], at a length that `padded_length` gives.
+
+    It has room for `most` global tokens in each row, or else for as many as any has.
+    """
     batch, length = real.shape
     device, reach = real.device, window // 2
     block = BLOCK if length > BLOCK + window else length
@@ -46,7 +51,7 @@ def plan_layout(real: Tensor, is_global: Tensor, window: int, dtype: torch.dtype
     queries = torch.arange(length, device=device).view(-1, block)
     local = (queries[:, :1] - reach).clamp(0, length - run) + torch.arange(run, device=device)
 
-    most = int(is_global.sum(1).max())
+    most = int(is_global.sum(1).max()) if most is None else most
     slots = (~is_global).byte().argsort(dim=1, stable=True)[:, : most + -most % ALIGNMENT]
     filled = is_global.gather(1, slots)
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 
 import numpy as np
@@ -103,9 +103,10 @@ class Job:
 
     def _validate(self, tagger: Tagger) -> dict[str, float]:
         totals = np.zeros(1 + len(_SCORES))
-        for paper in self._own_papers("Validation papers"):
-            text, windows = within_scope(paper, self.settings.scope)
-            tagging = tagger.tag(text, windows or self.settings.validation_windows)
+        own, ahead = tee(self._own_papers("Validation papers"))
+        scoped = (within_scope(paper, self.settings.scope) for paper in ahead)
+        readings = ((text, windows or self.settings.validation_windows) for text, windows in scoped)
+        for paper, tagging in zip(own, tagger.taggings(readings), strict=True):
             scores = score_document(paper, tagger.decode(tagging, 10), _PROTOCOL)
             if _SCORES[0] in scores:
                 totals += [1, *(scores[name] for name in _SCORES)]
@@ -118,9 +119,8 @@ class Job:
 
     def _fit(self, tagger: Tagger) -> tuple[Pooling, ...]:
         """Occurrences mean more in a short text, so each scope gets a pooling of its own."""
-        own = [
-            [Example.of(tagger.tag(*within_scope(paper, scope))) for scope in SCOPES]
-            for paper in self._own_papers("Validation papers, to fit the decoding")
-        ]
-        papers = gathered(own, tagger.classifier.model.device)
-        return tuple(map(fit_pooling, zip(*papers, strict=True)))
+        papers = self._own_papers("Validation papers, to fit the decoding")
+        readings = (within_scope(paper, scope) for paper in papers for scope in SCOPES)
+        own = list(map(Example.of, tagger.taggings(readings)))
+        examples = gathered(own, tagger.classifier.model.device)
+        return tuple(fit_pooling(examples[first :: len(SCOPES)]) for first in range(len(SCOPES)))

@@ -88,8 +88,8 @@ def load(method: str, model: Path | None, settings: Settings) -> Extractor:
 
     neural = settings.neural
     tagger = Tagger.load(model, settings.device, neural.model_dump(include=set(REMEMBERED)))
-    running = neural.model_dump(include={"batch_tokens", "precision"})
-    return replace(tagger, **running, **neural.set_by_user(REMEMBERED))
+    own = neural.set_by_user({*REMEMBERED, "batch_tokens"})
+    return replace(tagger, precision=neural.precision, **own)
 
 
 def _write_vocabulary(

@@ -15,7 +15,7 @@ import torch
 
 from ldkp.errors import LdkpError
 from ldkp.methods.neural.devices import threads_for
-from ldkp.methods.neural.memory import memory_advice
+from ldkp.methods.neural.memory import memory_advice, peak_megabytes
 from ldkp.methods.neural.ranks import RankLost, rank_and_size
 from ldkp.methods.neural.schedule import Schedule
 from ldkp.methods.neural.shelter import Shelter
@@ -114,7 +114,9 @@ class _Training:
         tokens = sum(len(row.ids) for row in rows)
         self.points.append((loss, norm, tokens, time.monotonic() - start))
         if state.step % math.ceil(self.total / _CURVE_POINTS) == 0 or state.step == self.total:
-            self._log(_curves(self.points) | {"train/learning_rate": rate})
+            memory = peak_megabytes(self.trainer.device)
+            now = {"train/learning_rate": rate, "train/peak_memory_mb": memory}
+            self._log(_curves(self.points) | now)
             self.points.clear()
 
     def _update(self, rate: float) -> None:

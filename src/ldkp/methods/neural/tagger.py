@@ -1,28 +1,33 @@
 """A trained tagger: its folder, and the tag probabilities that it gives a document."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from math import log
 from pathlib import Path
-
-import numpy as np
-import torch
+from typing import TypeVar
 
 from ldkp.documents import Document, Prediction
 from ldkp.errors import LdkpError, check_format
 from ldkp.methods.neural.decoding import Pooling, decode_argmax, decode_ranked
-from ldkp.methods.neural.devices import choose_device, computing, threads_for
+from ldkp.methods.neural.devices import choose_device
 from ldkp.methods.neural.encoders import load_model, save_model
-from ldkp.methods.neural.memory import memory_advice
+from ldkp.methods.neural.inference import Inference
+from ldkp.methods.neural.memory import Budget, memory_advice
+from ldkp.methods.neural.pipeline import Pipeline, Reading
 from ldkp.methods.neural.spans import Tagging
 from ldkp.methods.neural.subwords import Subwords, within_scope
 from ldkp.methods.neural.token_classifier import TokenClassifier
-from ldkp.methods.neural.windows import TAGS, UNLABELLED, Windowing, batches
+from ldkp.methods.neural.windows import Windowing
 from ldkp.settings.neural import REMEMBERED, NeuralSettings
+
+T = TypeVar("T")
 
 DESCRIPTION = "tagger.json"
 FORMAT = 1
+# A CPU is fastest on what its cache holds, and a GPU on as much as fits.
+_CPU_BATCH, _GPU_BATCH = 2048, 16384
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,8 @@ class Tagger:
     # One for each length of text that it was fitted on: an abstract, a window, a whole paper.
     poolings: tuple[Pooling, ...] = (Pooling(),)
     precision: str = "auto"
-    batch_tokens: int = 2048
+    # None suits the device.
+    batch_tokens: int | None = None
     scope: str = "whole"
     decoding: str = "ranked"
 
@@ -53,7 +59,8 @@ class Tagger:
                 f"{folder} is not a tagger from `ldkp train --method longformer`: "
                 f"{DESCRIPTION} could not be read ({error})"
             ) from error
-        classifier = TokenClassifier(load_model(str(folder))).to(choose_device(device))
+        with memory_advice():
+            classifier = TokenClassifier(load_model(str(folder))).to(choose_device(device))
         remembered = own.model_dump(include=set(REMEMBERED))
         return cls(classifier.eval(), Subwords(folder), windowing, poolings, **remembered)
 
@@ -67,27 +74,26 @@ class Tagger:
         }
         (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
 
+    @cached_property
+    def inference(self) -> Inference:
+        """Kept, so that a batch size which ran out of memory is not tried again."""
+        on_gpu = self.classifier.model.device.type != "cpu"
+        budget = Budget(self.batch_tokens or (_GPU_BATCH if on_gpu else _CPU_BATCH))
+        return Inference(self.classifier, self.precision, self.windowing.size, budget, on_gpu)
+
+    def each(
+        self, readings: Iterable[Reading], finish: Callable[[Tagging], T]
+    ) -> Iterator[T | Exception]:
+        """For each reading in order, what `finish` makes of its tagging, or its own failure."""
+        return iter(Pipeline(self.inference, self.subwords, self.windowing, readings, finish))
+
+    def taggings(self, readings: Iterable[Reading]) -> Iterator[Tagging]:
+        """Of each document's words, or of those in its first windows. A failure ends them."""
+        return map(_or_raise, self.each(readings, lambda tagging: tagging))
+
     def tag(self, document: Document, windows: int | None = None) -> Tagging:
-        """Of all the document's words, or of those in its first `windows` windows."""
-        tokens = self.subwords.tokens(document)
-        rows = self.windowing.rows(tokens, windows)
-        probabilities = np.zeros((len(tokens.ids), len(TAGS)), np.float32)
-        model = self.classifier.model
-        precision = computing(model.device.type, self.precision)
-        with (
-            memory_advice(),
-            threads_for(model.config.hidden_size),
-            torch.inference_mode(),
-            precision,
-        ):
-            for group in batches(rows, self.batch_tokens):
-                batch = self.classifier.batch(group)
-                logits = self.classifier(batch.ids, batch.real, batch.is_global)
-                for row, own in zip(group, logits.float().softmax(-1).cpu().numpy(), strict=True):
-                    answered = np.flatnonzero(row.places >= 0)
-                    probabilities[row.places[answered]] = own[answered]
-        read = rows[-1].places.max() + 1 if rows else 0
-        return Tagging.of(document, probabilities[:read][tokens.labels[:read] != UNLABELLED])
+        [tagging] = self.taggings([(document, windows)])
+        return tagging
 
     def decode(self, tagging: Tagging, top: int) -> Prediction:
         if self.decoding == "argmax":
@@ -98,3 +104,15 @@ class Tagger:
 
     def extract(self, document: Document, top: int) -> Prediction:
         return self.decode(self.tag(*within_scope(document, self.scope)), top)
+
+    def extract_each(
+        self, documents: Iterable[Document], top: int
+    ) -> Iterator[Prediction | Exception]:
+        readings = (within_scope(document, self.scope) for document in documents)
+        return self.each(readings, lambda tagging: self.decode(tagging, top))
+
+
+def _or_raise(outcome: Tagging | Exception) -> Tagging:
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome

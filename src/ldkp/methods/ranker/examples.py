@@ -145,10 +145,10 @@ def write_shortlists(folder: Path, papers: Portion, knowledge: Output, screen: O
 def write_tags(folder: Path, papers: Portion, tagger: Model, windows: int, device: str) -> Counts:
     from ldkp.methods.neural.tagger import Tagger
 
-    loaded = Tagger.load(tagger.path, device)
+    taggings = Tagger.load(tagger.path, device).taggings((each, windows) for each in papers)
     tagged = {
-        str(identity(document)): loaded.tag(document, windows).probabilities
-        for document in progress(papers, "tagging", len(papers))
+        str(identity(tagging.document)): tagging.probabilities
+        for tagging in progress(taggings, "tagging", len(papers))
     }
     np.savez(folder / _PROBABILITIES, allow_pickle=False, **tagged)
     return {"rows_in": len(papers)}

@@ -1,10 +1,9 @@
 """The ranker as a method: a paper's keyphrases, each with the chance that authors choose it."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -30,6 +29,9 @@ from ldkp.settings.ranker import REMEMBERED
 from ldkp.settings.root import Settings
 from ldkp.stages import Stage, Workspace
 
+if TYPE_CHECKING:
+    from ldkp.methods.neural.tagger import Tagger
+
 # About this share of an author's keyphrases is on no shortlist.
 _UNLISTED = 0.35
 
@@ -41,7 +43,9 @@ class Ranker:
     trees: Forest
     perceptron: Perceptron
     description: stored.Description
-    tag: Callable[[Document], Tagging] | None
+    tagger: "Tagger | None"
+    # How many of a paper's windows the tagger reads.
+    windows: int | None
     absent: bool
 
     @classmethod
@@ -64,25 +68,42 @@ class Ranker:
             raise LdkpError(
                 f"{folder} is not a whole ranker model ({error}). Copy or train it again."
             ) from error
-        tag = None
+        tagger = None
         if description.tagger_windows:
             from ldkp.methods.neural.tagger import Tagger
 
             tagger = Tagger.load(folder / stored.TAGGER, device)
-            tag = partial(tagger.tag, windows=windows or description.tagger_windows)
+        windows = windows or description.tagger_windows
         absent = description.proposes if absent is None else absent
-        return cls(knowledge, screen, trees, perceptron, description, tag, absent)
+        return cls(knowledge, screen, trees, perceptron, description, tagger, windows, absent)
+
+    def extract(self, document: Document, top: int) -> Prediction:
+        tagging = self.tagger.tag(document, self.windows) if self.tagger else None
+        return self._rank(document, tagging, top)
+
+    def extract_each(
+        self, documents: Iterable[Document], top: int
+    ) -> Iterator[Prediction | Exception]:
+        if self.tagger:
+            readings = ((document, self.windows) for document in documents)
+            yield from self.tagger.each(readings, lambda own: self._rank(own.document, own, top))
+            return
+        for document in documents:
+            try:
+                yield self.extract(document, top)
+            except Exception as error:
+                yield error
 
     @one_thread()
-    def extract(self, document: Document, top: int) -> Prediction:
+    def _rank(self, document: Document, tagging: Tagging | None, top: int) -> Prediction:
         paper = Paper.of(document)
         salient = salient_phrases(paper, self.knowledge) if len(paper.candidates) else None
         if not salient:
             return Prediction(document.id, candidates=0, chosen=0)
         shortlist = Shortlist.of(salient, self.screen)
         evidence = scores(self.trees, self.perceptron, as_rows(shortlist.features))
-        if self.tag:
-            evidence |= tagger_features(shortlist.phrases, self.tag(document))
+        if tagging:
+            evidence |= tagger_features(shortlist.phrases, tagging)
         listed = chance(logits(self.description.fusion, evidence))
         # The rest keep the screen's order, and stay below the shortlist.
         chances = chance(shortlist.screen_scores)
