@@ -176,7 +176,7 @@ def mlflow_server(
     listener: socket.socket, database: str, password: bool = True
 ) -> AbstractContextManager[Service]:
     env = {
-        "LDKP_LOGIN": login() if password else "",
+        "LDKP_LOGIN": login() if password else "none",
         # ldkp has no use for its job runner's processes, or for its proxy to LLM providers.
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "MLFLOW_ENABLE_AI_GATEWAY": "false",

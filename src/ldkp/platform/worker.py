@@ -4,7 +4,6 @@ Prefect's own kills its runs at once on SIGTERM, and also when it gives up on a 
 """
 
 import asyncio
-import logging
 import signal
 import sys
 from collections.abc import Iterator
@@ -13,13 +12,14 @@ from contextlib import contextmanager, suppress
 import psutil
 from prefect.client.schemas.objects import FlowRun
 from prefect.exceptions import ObjectNotFound
+from prefect.logging import get_logger
 from prefect.workers.process import ProcessWorker
 
 from ldkp.errors import LdkpError
 from ldkp.platform.connection import Connection, is_outage
 from ldkp.platform.servers import WORKER_GRACE_SECONDS
 
-log = logging.getLogger(__name__)
+log = get_logger("worker")
 
 
 class PatientWorker(ProcessWorker):

@@ -20,7 +20,7 @@ def create_app(database: str) -> ASGIApp:
     handlers.initialize_backend_stores(database, database, artifact_root())
     app = fastapi_app.create_fastapi_app()
     login = os.environ["LDKP_LOGIN"]
-    return guarded(app, login) if login else app
+    return app if login == "none" else guarded(app, login)
 
 
 def guarded(app: ASGIApp, login: str) -> ASGIApp:
