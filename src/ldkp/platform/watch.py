@@ -6,12 +6,13 @@ It does not rely on the worker, which may be dead while the run lives.
 import json
 import logging
 import os
+import select
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count
 from typing import Any
 from uuid import UUID
@@ -187,12 +188,28 @@ class Watch:
         os._exit(1)
 
 
+@cache
+def _outlive_worker() -> None:
+    """A run prints to its worker, and Prefect's console ends the process at a broken pipe."""
+
+    def discard_once_unread(stream: int) -> None:
+        pipe = select.poll()
+        pipe.register(stream, select.POLLERR)
+        pipe.poll()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+
+    for stream in (1, 2):
+        threading.Thread(target=discard_once_unread, args=[stream], daemon=True).start()
+
+
 @contextmanager
 def watched() -> Iterator[Watch]:
     """The body of a flow. However it is cancelled, it ends in `CancelledRun`."""
     context = FlowRunContext.get()
     assert context and context.flow_run
     watch = Watch(context.flow_run)
+    if watch.run.deployment_id:
+        _outlive_worker()
     with ExitStack() as stack:
         stack.callback(_current.reset, _current.set(watch))
         stack.enter_context(repeating(BEAT_SECONDS, watch.check_in))
