@@ -1,6 +1,7 @@
 """The fused attention against transformers' own. These need only torch and transformers."""
 
 import copy
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ import transformers
 
 from ldkp.methods.neural.attention import BLOCK
 from ldkp.methods.neural.encoders import longest_input, to_longformer
+from ldkp.methods.neural.kernels import one_dnn_serves
 from ldkp.methods.neural.token_classifier import TokenClassifier
 from tests.methods.neural.toys import CUDA
 
@@ -90,6 +92,45 @@ def test_bf16_is_the_stock_fp32_to_within_rounding(case, device):
     expected = gradients(model, stock)
     for name, found in gradients(model, ours).items():
         assert (found - expected[name]).norm() <= 0.1 * expected[name].norm() + 1e-3, name
+
+
+@pytest.fixture
+def another_torch(monkeypatch):
+    one_dnn_serves.cache_clear()
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    yield monkeypatch
+    one_dnn_serves.cache_clear()
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        SimpleNamespace(),
+        SimpleNamespace(_linear_pointwise=lambda inputs: inputs),
+        SimpleNamespace(_linear_pointwise=lambda inputs, weight, *_: inputs @ weight.T),
+    ],
+    ids=["gone", "other arguments", "other meaning"],
+)
+def test_prediction_outlives_a_change_to_torchs_private_dense_layer(another_torch, changed):
+    another_torch.setattr(torch.ops, "mkldnn", changed)
+    model = longformer().eval()
+    ids, real, is_global = inputs(BATCHES["odd length"])
+    with torch.no_grad():
+        torch.testing.assert_close(TokenClassifier(model)(ids, real, is_global), model(ids).logits)
+
+
+@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx512_bf16"), reason="needs AVX-512")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_this_torch_still_has_the_faster_dense_layer(dtype):
+    assert one_dnn_serves(dtype)
+
+
+def test_training_in_bf16_calls_no_private_operator(another_torch):
+    model = longformer()
+    another_torch.setattr(torch.ops, "aten", SimpleNamespace())
+    with torch.autocast("cpu"):
+        logits = TokenClassifier(model)(*inputs(BATCHES["odd length"]))
+    assert gradients(model, logits)["longformer.encoder.layer.0.attention.self.key.weight"].any()
 
 
 def test_another_activation_is_kept():

@@ -1,23 +1,42 @@
 """Dense layers and attention, where PyTorch's default kernels are slow on a CPU."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-# PyTorch's default, MKL, runs fp32 at half of oneDNN's speed on AMD's AVX-512 processors.
-_ONE_DNN = torch.backends.mkldnn.is_available() and (
-    torch.backends.cpu.get_cpu_capability() == "AVX512"
-)
-
 
 def dense(layer: nn.Linear, inputs: Tensor, gelu: bool = False) -> Tensor:
     """`layer(inputs)`, on the faster CPU library, and then the exact GELU if asked for."""
-    if not (_ONE_DNN and inputs.is_cpu) or torch.is_grad_enabled():
-        return nn.functional.gelu(layer(inputs)) if gelu else layer(inputs)
     dtype = computing_dtype(inputs)
-    operands = (tensor.to(dtype) for tensor in (inputs, layer.weight, layer.bias))
+    if torch.is_grad_enabled() or not (inputs.is_cpu and one_dnn_serves(dtype)):
+        return nn.functional.gelu(layer(inputs)) if gelu else layer(inputs)
+    return _one_dnn(*(tensor.to(dtype) for tensor in (inputs, layer.weight, layer.bias)), gelu=gelu)
+
+
+@cache
+def one_dnn_serves(dtype: torch.dtype) -> bool:
+    """Its call is private, so it is used only where it is found to give the public one's result."""
+    # PyTorch's default, MKL, runs fp32 at half of oneDNN's speed on AMD's AVX-512 processors.
+    if torch.backends.cpu.get_cpu_capability() != "AVX512":
+        return False
+    # Eighths, whose products and sums here are exact even in bf16.
+    inputs, weight = (torch.arange(16.0) % 7 - 3).view(2, 4, 2) / 8
+    bias = torch.arange(4.0) / 8
+    plain = nn.functional.linear(inputs, weight, bias).float()
+    operands = [tensor.to(dtype) for tensor in (inputs, weight, bias)]
+    try:
+        return all(
+            torch.allclose(_one_dnn(*operands, gelu=gelu).float(), expected, rtol=0.01, atol=1e-4)
+            for gelu, expected in ((False, plain), (True, nn.functional.gelu(plain)))
+        )
+    except (AttributeError, TypeError, RuntimeError):
+        return False
+
+
+def _one_dnn(*operands: Tensor, gelu: bool) -> Tensor:
     # The call that torch.compile makes, without its need for a C++ compiler. It has no gradient.
     return torch.ops.mkldnn._linear_pointwise(*operands, "gelu" if gelu else "none", [], "none")
 
@@ -42,7 +61,8 @@ class BlockwiseAttention(torch.autograd.Function):
     def forward(context: Any, *inputs: Tensor) -> Tensor:
         context.save_for_backward(*inputs)
         output = torch.empty_like(inputs[0])
-        for block, (_, _, value, weights) in enumerate(_blocks(*inputs)):
+        for block, (_, _, value, scores) in enumerate(_blocks(*inputs)):
+            weights = torch.softmax(scores, -1, out=scores)
             output[block] = (weights @ value).transpose(0, 1)
         return output
 
@@ -54,13 +74,14 @@ class BlockwiseAttention(torch.autograd.Function):
         # A key is in several blocks, and its sum would lose precision in bf16.
         for_keys, for_values = torch.zeros(2, *keys.shape)
         blocks = _blocks(queries, keys, values, seen, mask)
-        for block, (query, key, value, weights) in enumerate(blocks):
+        for block, (query, key, value, scores) in enumerate(blocks):
             slope = slopes[block].transpose(0, 1).contiguous()
-            scores = torch.ops.aten._softmax_backward_data(
-                slope @ value.mT, weights, -1, weights.dtype
-            )
-            for_queries[block] = (scores @ key).transpose(0, 1) * scale
-            for_keys.index_add_(0, seen[block], (scores.mT @ query).transpose(0, 1).float())
+            leaf = scores.detach().requires_grad_()
+            with torch.enable_grad():
+                weights = leaf.softmax(-1)
+            [for_scores] = torch.autograd.grad(weights, leaf, slope @ value.mT)
+            for_queries[block] = (for_scores @ key).transpose(0, 1) * scale
+            for_keys.index_add_(0, seen[block], (for_scores.mT @ query).transpose(0, 1).float())
             for_values.index_add_(0, seen[block], (weights.mT @ slope).transpose(0, 1).float())
         return for_queries, for_keys.to(keys.dtype), for_values.to(keys.dtype), None, None
 
@@ -68,14 +89,13 @@ class BlockwiseAttention(torch.autograd.Function):
 def _blocks(
     queries: Tensor, keys: Tensor, values: Tensor, seen: Tensor, mask: Tensor
 ) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
-    """Each block's scaled queries, keys, values and attention weights, with the heads first.
+    """Each block's scaled queries, keys, values and attention scores, with the heads first.
 
-    All blocks' weights share one buffer, which stays in the processor's cache.
+    All blocks' scores share one buffer, which stays in the processor's cache.
     """
     scale = queries.shape[-1] ** -0.5
-    weights = queries.new_empty(queries.shape[2], *mask.shape[2:])
+    scores = queries.new_empty(queries.shape[2], *mask.shape[2:])
     for own, rows, bias in zip(queries, seen, mask, strict=True):
         parts = (own * scale, keys.index_select(0, rows), values.index_select(0, rows))
         query, key, value = (part.transpose(0, 1).contiguous() for part in parts)
-        torch.baddbmm(bias, query, key.mT, out=weights)
-        yield query, key, value, torch.softmax(weights, -1, out=weights)
+        yield query, key, value, torch.baddbmm(bias, query, key.mT, out=scores)
