@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import logging
+import os
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -12,6 +14,7 @@ from safetensors import SafetensorError
 from torch import nn
 
 from ldkp.errors import LdkpError
+from ldkp.methods.neural.memory import lacks_memory
 from ldkp.methods.neural.subwords import TINY, Subwords, silence_hub
 from ldkp.methods.neural.windows import TAGS
 
@@ -20,6 +23,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+# The file that makes a model's folder a trained tagger's.
+DESCRIPTION = "tagger.json"
+_WEIGHTS = "model.safetensors"
 LABELS = {"id2label": dict(enumerate(TAGS)), "label2id": {tag: n for n, tag in enumerate(TAGS)}}
 _CONVERTIBLE = ("bert", "roberta", "xlm-roberta")
 _SHAPE = (
@@ -58,8 +64,16 @@ def new_model(settings: NeuralSettings, subwords: Subwords) -> nn.Module:
 
 
 def load_model(name: str, options: dict[str, Any] | None = None) -> nn.Module:
-    """From a folder, safetensors only. `options` change the configuration of a new tagger."""
+    """`options` change the configuration of a new tagger.
+
+    transformers reads only tensors from an encoder's `.bin` file. A tagger's is not even opened.
+    """
+    is_tagger = Path(name, DESCRIPTION).exists()
+    if is_tagger and not Path(name, _WEIGHTS).is_file():
+        raise LdkpError(f"The tagger {name} could not be loaded: it has no file named {_WEIGHTS}")
     silence_hub()
+    # Or a thread asks an outside service to convert `.bin` weights, and downloads them again.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     transformers.logging.disable_progress_bar()
     verbosity = transformers.logging.get_verbosity()
     # It would list the new head's weights as missing, which is the point of training.
@@ -67,16 +81,27 @@ def load_model(name: str, options: dict[str, Any] | None = None) -> nn.Module:
     try:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         config.update(_known(config, options or {}))
+        if is_tagger:
+            # A configuration can name another file of weights.
+            config.transformers_weights = _WEIGHTS
         model, report = transformers.AutoModelForTokenClassification.from_pretrained(
             name,
             config=config,
             dtype=torch.float32,
-            use_safetensors=Path(name).is_dir() or None,
+            weights_only=True,
             trust_remote_code=False,
             ignore_mismatched_sizes=bool(options),
             output_loading_info=True,
         )
-    except (OSError, ValueError, SafetensorError) as error:
+    except UnpicklingError as error:
+        # PyTorch's own message explains how to run the file's code.
+        raise LdkpError(
+            f"The encoder {name} could not be loaded: its .bin file is damaged, or holds more "
+            "than tensors."
+        ) from error
+    except (OSError, ValueError, EOFError, RuntimeError, SafetensorError) as error:
+        if lacks_memory(error):
+            raise
         raise LdkpError(f"The encoder {name} could not be loaded: {error}") from error
     finally:
         transformers.logging.set_verbosity(verbosity)

@@ -12,7 +12,7 @@ from ldkp.documents import Document, Prediction
 from ldkp.errors import LdkpError, check_format
 from ldkp.methods.neural.decoding import Pooling, decode_argmax, decode_ranked
 from ldkp.methods.neural.devices import choose_device
-from ldkp.methods.neural.encoders import load_model, save_model
+from ldkp.methods.neural.encoders import DESCRIPTION, load_model, save_model
 from ldkp.methods.neural.inference import Inference
 from ldkp.methods.neural.memory import Budget, memory_advice
 from ldkp.methods.neural.pipeline import Pipeline, Reading
@@ -24,7 +24,6 @@ from ldkp.settings.neural import REMEMBERED, NeuralSettings
 
 T = TypeVar("T")
 
-DESCRIPTION = "tagger.json"
 FORMAT = 1
 # A CPU is fastest on what its cache holds, and a GPU on as much as fits.
 _CPU_BATCH, _GPU_BATCH = 2048, 16384
