@@ -222,6 +222,9 @@ def test_a_training_that_was_started_alone_resumes_on_retry(team, trial, undistu
     until(trial.checkpoints)
     send(signal.SIGKILL, processes_of(run))
     assert team.ended(run).is_crashed()
+    # The worker would report the crash a second time, some seconds later.
+    trial.gpu.kill()
+    trial.hire("gpu")
     team.prefect.set_flow_run_state(run.id, AwaitingRetry())
     assert trial.result(run) == undisturbed
     assert team.statuses(run) == ["FINISHED"]
