@@ -44,3 +44,10 @@ deployments:
   - name: predict
     entrypoint: ldkp.flows.predict.predict_flow
     work_pool: {name: gpu}
+  # Each checks a worker of its own pool.
+  - name: doctor-cpu
+    entrypoint: ldkp.flows.doctor.doctor_flow
+    work_pool: {name: cpu}
+  - name: doctor-gpu
+    entrypoint: ldkp.flows.doctor.doctor_flow
+    work_pool: {name: gpu}

@@ -4,6 +4,7 @@ In the paper's order: join_titles, tag_papers, create_splits, read_corpus, keep_
 train_model, predict_corpus, score_predictions, write_report.
 """
 
+from ldkp.tasks.check_machine import check_machine
 from ldkp.tasks.copy_output import copy_output
 from ldkp.tasks.create_splits import create_splits
 from ldkp.tasks.extract_keyphrases import extract_keyphrases

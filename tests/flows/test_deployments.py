@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.mark.parametrize("definition", definitions(), ids=lambda entry: entry["name"])
 def test_an_entrypoint_loads_and_its_form_is_complete(definition):
     flow = load_flow_from_entrypoint(definition["entrypoint"], use_placeholder_flow=False)
-    assert flow.name == f"ldkp-{definition['name']}"
+    assert flow.name == f"ldkp-{definition['name'].partition('-')[0]}"
     assert flow.description
     assert not flow.parameters.required
     for field in flow.parameters.properties.values():
@@ -28,7 +28,7 @@ def test_every_flow_is_deployed():
     flows = {
         path.stem for path in (ROOT / "flows").glob("*.py") if "@ldkp_flow" in path.read_text()
     }
-    assert flows == {definition["name"] for definition in definitions()}
+    assert flows == {definition["name"].partition("-")[0] for definition in definitions()}
 
 
 @pytest.mark.parametrize("name", ["build", "split", "evaluate", "batch"])

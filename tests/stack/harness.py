@@ -70,7 +70,7 @@ class Stack:
         _LOGINS[f"{self.prefect_url}/api"] = self.login
 
     def start(self, name, settings, **parameters):
-        deployment = self.prefect.read_deployment_by_name(f"ldkp-{name}/{name}")
+        deployment = self.prefect.read_deployment_by_name(f"ldkp-{name.split('-')[0]}/{name}")
         parameters["settings"] = nest(settings)
         return self.prefect.create_flow_run_from_deployment(deployment.id, parameters=parameters)
 

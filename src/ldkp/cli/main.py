@@ -26,6 +26,7 @@ COMMANDS = {
     "batch": "extract keyphrases from a large collection, resumably",
     "up": "start Prefect, MLflow and local workers",
     "worker": "take runs from a work pool",
+    "doctor": "check that this machine can do the work, and how fast",
     "compare": "compare MLflow runs, with a paired test",
     "extract": "print the keyphrases of documents",
     "score": "score anyone's predictions",

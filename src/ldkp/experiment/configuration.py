@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 from urllib.parse import urlsplit
 
 from fsspec import get_filesystem_class
@@ -64,18 +64,16 @@ class Configuration:
 
     def for_encoder(self, trains: bool) -> Self:
         """Settle `auto` by this machine's hardware, and refuse a GPU that it cannot use."""
-        from ldkp.methods.neural.devices import choose_device
+        from ldkp.methods.neural.devices import FOR_A_CPU, choose_profile
 
-        # These two profiles mean the same model on any device, and are sized for a CPU.
-        insists = trains and self.profile not in ("demo", "cpu")
-        if self.profile != "auto":
-            if self.settings.device != "auto" or insists:
-                choose_device(self.settings.device, insists)
+        # Nothing can fail then, and torch takes seconds to load.
+        if self.profile in FOR_A_CPU and self.settings.device == "auto":
             return self
-        device = choose_device(self.settings.device, insists)
-        chosen: Profile = "gpu" if device == "cuda" else "cpu"
+        chosen, device = choose_profile(self.profile, self.settings.device, trains)
+        if self.profile != "auto":
+            return self
         log.info(f"Profile {chosen}, since the encoder will run on {device}. --profile changes it.")
-        return self._with(chosen, {})
+        return self._with(cast(Profile, chosen), {})
 
     def values(self, group: str | None = "") -> dict[str, Any]:
         """The settings that bear on all work, and those of one group. With None, all of them."""

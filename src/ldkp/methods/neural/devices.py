@@ -10,6 +10,16 @@ from ldkp.methods.neural.nvidia import gpu_fault, is_hidden
 
 log = logging.getLogger(__name__)
 
+# These profiles are sized for a CPU, and mean the same model on any device.
+FOR_A_CPU = ("demo", "cpu")
+
+
+def choose_profile(profile: str, wanted: str, trains: bool) -> tuple[str, str]:
+    """The profile, with `auto` settled by the hardware, and the device."""
+    device = choose_device(wanted, insists=trains and profile not in FOR_A_CPU)
+    by_hardware = "gpu" if device == "cuda" else "cpu"
+    return by_hardware if profile == "auto" else profile, device
+
 
 def choose_device(wanted: str = "auto", insists: bool = False) -> str:
     """`cuda`, `mps` or `cpu`. A GPU that is asked for and missing is an error.
