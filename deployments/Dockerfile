@@ -26,6 +26,6 @@ ENV DO_NOT_TRACK=1 MLFLOW_DISABLE_TELEMETRY=true
 # A number, because Kubernetes cannot tell from a name that the user is not root.
 USER 10001
 WORKDIR /home/ldkp
-# Passes a cancellation on to the run, and reaps its process pool.
-ENTRYPOINT ["tini", "--"]
+# tini passes SIGTERM on, which PID 1 would ignore, and reaps a run's process pool.
+ENTRYPOINT ["tini", "--", "python", "/source/deployments/entrypoint.py"]
 CMD ["ldkp", "--help"]

@@ -5,7 +5,13 @@ x-server: &server
   build: {context: .., dockerfile: deployments/Dockerfile, target: servers}
   restart: unless-stopped
 
+# Docker gives every container the proxy in its client's settings, if there is one.
+x-direct: &direct
+  NO_PROXY: 127.0.0.1,prefect,mlflow,storage,${NO_PROXY:-}
+  no_proxy: 127.0.0.1,prefect,mlflow,storage,${no_proxy:-}
+
 x-storage: &storage
+  <<: *direct
   AWS_ACCESS_KEY_ID: ldkp
   AWS_SECRET_ACCESS_KEY: ${STORAGE_PASSWORD:?set it in deployments/.env}
 
@@ -23,6 +29,22 @@ x-worker: &worker
     MLFLOW_TRACKING_USERNAME: admin
     MLFLOW_TRACKING_PASSWORD: &mlflow-password ${MLFLOW_PASSWORD:?set it in deployments/.env}
     MLFLOW_UI_URL: ${MLFLOW_UI_URL:-http://127.0.0.1:5000}
+    # Passed on if the shell or .env has them.
+    MLFLOW_EXPERIMENT_NAME:
+    HF_TOKEN:
+    HF_ENDPOINT:
+    HF_HUB_OFFLINE:
+    HF_HUB_DISABLE_XET:
+    HF_HUB_DOWNLOAD_TIMEOUT:
+    HF_HUB_ETAG_TIMEOUT:
+    HTTP_PROXY:
+    HTTPS_PROXY:
+    ALL_PROXY:
+    http_proxy:
+    https_proxy:
+    all_proxy:
+  # For a training to save its checkpoint. Docker would kill it after ten seconds.
+  stop_grace_period: 60s
   volumes: [worker-home:/home/ldkp]
   depends_on:
     prefect: {condition: service_healthy}
@@ -74,11 +96,15 @@ services:
     <<: *server
     command: prefect server start --host 0.0.0.0 --port 4200
     environment:
+      <<: *direct
       PGPASSWORD: *postgres-password
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://ldkp@postgres/prefect
       PREFECT_SERVER_API_AUTH_STRING: *prefect-login
       PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS: ${PREFECT_UI_URL:-http://127.0.0.1:4200}
       PREFECT_SERVER_UI_API_URL: /api
+      # Prefect copies its UI as it starts, by default into the install, which only root may write.
+      PREFECT_SERVER_UI_STATIC_DIRECTORY: /home/ldkp/ui
+      PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT: "false"
     ports: ["${BIND_ADDRESS:-127.0.0.1}:4200:4200"]
     depends_on:
       postgres: {condition: service_healthy}
@@ -102,6 +128,7 @@ services:
       MLFLOW_SERVER_ALLOWED_HOSTS: mlflow:5000,localhost:5000,127.0.0.1:5000,${MLFLOW_PUBLIC_HOST:-localhost}
       MLFLOW_SERVER_CORS_ALLOWED_ORIGINS: ${MLFLOW_UI_URL:-http://127.0.0.1:5000}
       MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
+      MLFLOW_ENABLE_AI_GATEWAY: "false"
     configs: [{source: mlflow-auth, target: /etc/mlflow-auth.ini}]
     ports: ["${BIND_ADDRESS:-127.0.0.1}:5000:5000"]
     depends_on:
@@ -113,13 +140,13 @@ services:
 
   cpu-worker:
     <<: *worker
-    command: prefect worker start --pool cpu --type process
+    command: ldkp worker --pool cpu
     shm_size: 1gb
 
   gpu-worker:
     <<: *worker
     profiles: [gpu]
-    command: prefect worker start --pool gpu --type process --limit 1
+    command: ldkp worker --pool gpu
     shm_size: 8gb
     deploy:
       resources:

@@ -5,16 +5,18 @@ import sys
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
 from tests.stack.harness import environment, ldkp, up
 
+ENTRY_POINT = Path(__file__).parents[1] / "deployments" / "entrypoint.py"
 LOOPBACK = "localhost,127.0.0.1,::1"
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
 SHOW = "import json, os; print(json.dumps(dict(os.environ)))"
 WAYS = {
-    "entry point": ["-m", "ldkp.environment", sys.executable, "-c", SHOW],
+    "entry point": [ENTRY_POINT, sys.executable, "-c", SHOW],
     "flow": ["-c", f"import ldkp.flows; {SHOW}"],
     "command": ["-c", f"from ldkp.cli.main import main; main(['settings']); {SHOW}"],
 }

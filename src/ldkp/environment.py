@@ -1,11 +1,6 @@
-"""Putting right the variables that HTTP, S3, hub and MLflow clients read.
-
-`python -m ldkp.environment COMMAND...` runs a command with them put right. It is the image's
-entry point, because Prefect calls its server before it imports a flow.
-"""
+"""Putting right the variables that HTTP, S3, hub and MLflow clients read."""
 
 import os
-import sys
 
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 _BYPASSES = ("NO_PROXY", "no_proxy")
@@ -33,8 +28,3 @@ def _bypass_loopback() -> None:
     # Most clients understand `*` only where it stands alone.
     hosts = "*" if "*" in own else ",".join(dict.fromkeys([*own, *_LOOPBACK]))
     os.environ.update(dict.fromkeys(_BYPASSES, hosts))
-
-
-if __name__ == "__main__":
-    tidy_environment()
-    os.execvp(sys.argv[1], sys.argv[1:])

@@ -1,12 +1,13 @@
 import json
-import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
+
+from ldkp.platform.servers import WORKER_GRACE_SECONDS
+from tests.deployments.compose import config
+from tests.deployments.manual import checkout
 
 FOLDER = Path(__file__).parents[2] / "deployments"
 TEXT = (FOLDER / "compose.yaml").read_text()
@@ -33,35 +34,47 @@ def test_ports_open_on_loopback_and_the_database_has_none():
     assert "ports" not in SERVICES["postgres"]
 
 
-@pytest.fixture(scope="module")
-def config():
-    """`docker compose config`, which needs the client and no engine."""
-    for command in (["docker", "compose"], ["docker-compose"]):
-        if not shutil.which(command[0]):
-            continue
-        if subprocess.run([*command, "version"], capture_output=True).returncode == 0:
-            options = ["--env-file", os.devnull, "--profile", "gpu", "config", "--format", "json"]
-            clean = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
-            return lambda env, command=command: subprocess.run(
-                [*command, *options], cwd=FOLDER, env=clean | env, capture_output=True, text=True
-            )
-    return pytest.skip("needs the Docker Compose client")
+@pytest.fixture
+def services(tmp_path):
+    """As Compose reads them, given the secrets and some more variables."""
+
+    def read(**more):
+        done = config(checkout(tmp_path) / "deployments", {n: n.lower() for n in REQUIRED} | more)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)["services"]
+
+    return read
 
 
-def test_compose_gives_the_gpu_worker_a_gpu_and_shared_memory(config):
-    done = config({name: name.lower() for name in REQUIRED})
-    assert done.returncode == 0, done.stderr
-    services = json.loads(done.stdout)["services"]
-    worker = services["gpu-worker"]
+@pytest.mark.slow
+def test_compose_gives_the_gpu_worker_a_gpu_shared_memory_and_time_to_stop(services):
+    read = services()
+    worker = read["gpu-worker"]
     [device] = worker["deploy"]["resources"]["reservations"]["devices"]
     assert device == {"driver": "nvidia", "count": 1, "capabilities": ["gpu"]}
     assert int(worker["shm_size"]) == 8 << 30
+    assert worker["stop_grace_period"] == "1m0s" and WORKER_GRACE_SECONDS < 60
     assert worker["environment"]["PREFECT_API_AUTH_STRING"] == "admin:prefect_password"
-    assert services["mlflow"]["ports"][0]["host_ip"] == "127.0.0.1"
+    assert read["mlflow"]["ports"][0]["host_ip"] == "127.0.0.1"
 
 
+@pytest.mark.slow
+def test_workers_get_the_hubs_token_and_a_proxy_that_the_services_bypass(services):
+    own = {"HF_TOKEN": "made-up", "https_proxy": "http://proxy.example.org"}
+    read = services(**own, NO_PROXY=".example.org")
+    worker = read["cpu-worker"]["environment"]
+    assert own.items() <= worker.items()
+    assert worker["HF_ENDPOINT"] is None
+    for name in ("cpu-worker", "gpu-worker", "prefect", "mlflow", "buckets", "storage"):
+        direct = read[name]["environment"]
+        assert {"127.0.0.1", "prefect", "mlflow", "storage"} <= set(direct["no_proxy"].split(","))
+        assert direct["NO_PROXY"] == direct["no_proxy"] + ".example.org"
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("missing", REQUIRED)
-def test_compose_refuses_an_empty_credential(config, missing):
-    done = config({name: "" if name == missing else "x" for name in REQUIRED})
+def test_compose_refuses_an_empty_credential(tmp_path, missing):
+    secrets = {name: "" if name == missing else "x" for name in REQUIRED}
+    done = config(checkout(tmp_path) / "deployments", secrets)
     assert done.returncode != 0
     assert missing in done.stderr

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import uuid
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,10 +11,14 @@ import pytest
 from docker.models.containers import _create_container_args
 from prefect.client.schemas import FlowRun
 from prefect.server.schemas.actions import WorkPoolCreate
+from prefect.settings import temporary_settings
 from prefect.workers.process import ProcessJobConfiguration
 from prefect_docker.worker import DockerWorker, DockerWorkerJobConfiguration
 from prefect_kubernetes.worker import KubernetesWorkerJobConfiguration
 
+from tests.deployments.manual import section
+
+RUN = FlowRun(flow_id=uuid.uuid4(), name="train-longformer")
 POOLS = Path(__file__).parents[2] / "deployments" / "pools"
 CONFIGURATIONS = {
     "process": ProcessJobConfiguration,
@@ -30,7 +35,7 @@ def render(name, **variables):
     kind = CONFIGURATIONS[name.partition("-")[0]]
     # The client would only be asked for blocks and Prefect variables, and there are none.
     job = asyncio.run(kind.from_template_and_values(template(name), variables, client=object()))
-    job.prepare_for_flow_run(FlowRun(flow_id=uuid.uuid4(), name="train-longformer"))
+    job.prepare_for_flow_run(RUN)
     return job
 
 
@@ -87,6 +92,32 @@ def test_a_container_gets_credentials_from_the_workers_environment(name, monkeyp
     assert not env.get("MLFLOW_TRACKING_PASSWORD")
 
 
+@pytest.mark.parametrize("name", ["docker-cpu", "docker-gpu"])
+def test_a_container_gets_each_variable_that_the_manual_lists(name, monkeypatch):
+    listed = re.findall(r"`((?:AWS|HF|LDKP|MLFLOW)_\w+|\w+_PROXY)`", section("What a run needs"))
+    listed += [each.lower() for each in listed if each.endswith("_PROXY")]
+    assert {"AWS_SESSION_TOKEN", "AWS_REGION", "HF_TOKEN", "https_proxy"} < set(listed)
+    for each in listed:
+        monkeypatch.setenv(each, f"made-up-{each}")
+    env = container(name)["environment"]
+    assert [each for each in listed if env.get(each) != f"made-up-{each}"] == []
+
+
+@pytest.mark.parametrize("kind", ["docker", "kubernetes"])
+def test_the_two_pools_differ_only_in_their_hardware(kind):
+    def without_gpus(name):
+        job = render(name, cpus="1", memory="1Gi", shared_memory="1g").model_dump()
+        if kind == "docker":
+            job["container_create_kwargs"].pop("device_requests", None)
+        else:
+            spec = job["job_manifest"]["spec"]["template"]["spec"]
+            spec.pop("tolerations", None)
+            spec["containers"][0]["resources"]["limits"].pop("nvidia.com/gpu", None)
+        return job
+
+    assert without_gpus(f"{kind}-cpu") == without_gpus(f"{kind}-gpu")
+
+
 def test_a_pod_gets_gpus_and_shared_memory():
     spec = pod("kubernetes-gpu", gpus=2)
     [job] = spec["containers"]
@@ -101,7 +132,9 @@ def test_a_pod_gets_gpus_and_shared_memory():
 @pytest.mark.parametrize("name", ["kubernetes-cpu", "kubernetes-gpu"])
 def test_a_pod_runs_the_flow_with_credentials_from_a_secret(name, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "made-up-for-this-test")
-    manifest = render(name, namespace="research").job_manifest
+    logins = {"api.auth_string": "admin:made-up-for-this-test", "api.key": "made-up-for-this-test"}
+    with temporary_settings(logins):
+        manifest = render(name, namespace="research").job_manifest
     [job] = manifest["spec"]["template"]["spec"]["containers"]
     assert manifest["metadata"]["namespace"] == "research"
     assert manifest["metadata"]["generateName"].startswith("train-longformer")
