@@ -83,7 +83,8 @@ def _measure(trainer: Trainer, rows: list[Row], share: float) -> dict[str, Any]:
 
     def predict() -> float:
         start = time.perf_counter()
-        with torch.inference_mode(), computing(device.type, settings.precision):
+        # Under `inference_mode`, the stock model takes three times as long in bf16 on a CPU.
+        with torch.no_grad(), computing(device.type, settings.precision):
             for batch in map(classifier.batch, batches(rows, trainer.budget.tokens)):
                 classifier(batch.ids, batch.real, batch.is_global).cpu()
         return (time.perf_counter() - start) / tokens
