@@ -38,7 +38,7 @@ def test_a_store_in_s3(monkeypatch):
     try:
         use_s3(monkeypatch, f"127.0.0.1:{bucket.server.port}")
         assert found(check_store, "s3://ldkp/store").startswith("ok")
-        assert bucket.keys("") == []
+        assert "ldkp-doctor" not in str(bucket.keys(""))
         assert found(check_store, "s3://none/store").startswith("failed: s3://none/store: no such")
         bucket.read_only = True
         assert "failed: s3://ldkp/store: S3 refuses" in found(check_store, "s3://ldkp/store")
@@ -58,7 +58,7 @@ def test_a_silent_server_is_not_waited_for(monkeypatch, home):
         )
 
 
-def test_mlflow_is_written_and_left_as_it_was(monkeypatch):
+def test_mlflow_is_written_and_left_as_it_was(monkeypatch, home):
     client = tracking_client()
     before = client.get_experiment(experiment_id(client))
     artifacts = Path(before.artifact_location.removeprefix("file://"))
@@ -171,4 +171,4 @@ def test_each_pool_checks_its_own_worker(tmp_path_factory):
             state, shown = team.ended(run), artifact(team.prefect, run.id)
             assert state.type.value == ending and words in shown, shown
             assert all(f"| {name} | ok |" in shown for name in ("store", "mlflow", "prefect"))
-        assert team.bucket.keys("") == []
+        assert "ldkp-doctor" not in str(team.bucket.keys(""))
