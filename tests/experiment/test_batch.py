@@ -3,12 +3,14 @@ import os
 import zipfile
 import zlib
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from threadpoolctl import threadpool_limits
 
 import ldkp
 from ldkp.corpora import gathering
+from ldkp.corpora.finding import find_input
 from ldkp.methods import prediction
 
 
@@ -166,3 +168,28 @@ def test_the_rankers_scores_do_not_depend_on_the_threads_of_its_process(shared):
         with threadpool_limits(threads):
             found.append(list(ldkp.extract(papers, model=model)))
     assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("mode", [0o644, 0o000])
+def test_a_folder_that_is_out_of_reach_is_unreadable_input(mode):
+    # Where another user can reach it, since root can read anything.
+    with TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)  # noqa: PTH101
+        (closed := Path(folder, "2024.01")).mkdir()
+        for place in (closed, Path(folder)):
+            (place / "a.txt").write_text("Moss grows.")
+        find_input(folder)
+        closed.chmod(mode)
+        os.seteuid((user := os.geteuid()) or 65534)
+        try:
+            found = find_input(folder)
+        finally:
+            os.seteuid(user)
+            closed.chmod(0o755)
+    assert ([each.name for each in found.sources], found.other_files) == (["2024.01", "a.txt"], ())
+
+
+def test_a_row_keeps_its_id_when_the_next_is_repaired(batch, tmp_path):
+    for second in ("{broken", '{"text": "Ferns grow."}'):
+        (tmp_path / "rows.jsonl").write_text(f'{{"text": "Moss grows."}}\n{second}\n')
+        assert batch(str(tmp_path / "rows.jsonl"), method="yake").rows[0]["id"] == "rows-1"

@@ -49,6 +49,7 @@ def test_another_machine_resumes_checkpoints_from_a_remote_store(tmp_path, monke
     (first.checkpoints / "state").write_text("step 1")
     first.log({"loss": 0.5}, 1)
     first.saved()
+    first.flush()
 
     monkeypatch.setenv("LDKP_HOME", str(tmp_path / "second"))
     second = Checkpoints(Store("memory://resume"), "key")

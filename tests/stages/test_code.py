@@ -82,7 +82,7 @@ def test_an_upgrade_of_all_but_training_retrains_no_longformer(tmp_path):
     for file in (file for part in parts for file in (copy / part).rglob("*.py")):
         file.write_text(file.read_text() + "\nprint()\n")
     assert Code(copy).digest(*TRAINING) == before
-    loop = copy / "methods/neural/optimisation.py"
+    loop = copy / "methods/neural/trainer.py"
     loop.write_text(loop.read_text().replace("AdamW(", "Adam("))
     assert Code(copy).digest(*TRAINING) != before
 

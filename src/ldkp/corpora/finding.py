@@ -1,5 +1,6 @@
 """CORPUS arguments: finding their files."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
@@ -92,15 +93,13 @@ def _offer(corpus: str, infer_splits: bool = True) -> _Offer:
         return _unsplit(corpus, is_file=bool(kind))
     sources = find_sources([base])
     root = (path_of(absolute(base)) if is_url(base) else url_to_fs(base)[1]).rstrip("/")
-    known = (each for each in sources if is_known(each.name))
+    known = (each for each in sources if _is_read(each))
     paths = {path_of(each.location).split(f"{root}/", 1)[-1]: each for each in known}
     name = PurePosixPath(root).name
     found = folder_layout(paths)
     if found and (infer_splits or split or not found.is_inferred):
         # A built corpus's other files are its card's.
-        others = [
-            each.location for each in sources if found.is_inferred and not is_known(each.name)
-        ]
+        others = [each.location for each in sources if found.is_inferred and not _is_read(each)]
         return replace(_selected(corpus, name, found, size, split), other_files=tuple(others))
     if size or split:
         raise LdkpError(f"{corpus}: no such file, and {base} is not a corpus with splits")
@@ -120,11 +119,16 @@ def _unsplit(corpus: str, is_file: bool) -> _Offer:
     return _of_known(corpus, PurePosixPath(path_of(sources[0].location)).parent.name, sources)
 
 
+def _is_read(source: Source) -> bool:
+    """A folder that cannot be listed is unreadable input, whatever its name."""
+    return is_known(source.name) or os.path.isdir(source.location)  # noqa: PTH112
+
+
 def _of_known(corpus: str, name: str, sources: list[Source]) -> _Offer:
-    known = [source for source in sources if is_known(source.name)]
+    known = [source for source in sources if _is_read(source)]
     if not known:
         raise LdkpError(f"{corpus}: holds no PDF, XML, Markdown, text, CSV, JSON or Parquet file")
-    others = tuple(source.location for source in sources if not is_known(source.name))
+    others = tuple(source.location for source in sources if not _is_read(source))
     return _Offer(name, {"": known}, others)
 
 

@@ -40,7 +40,7 @@ REPLACED = "replaced"
 HEARTBEAT, RESULT = "ldkp.heartbeat", "ldkp.result"
 BEAT_SECONDS = 3
 # After this, a cancelled run that is stuck in some library's code is ended by force.
-GRACE_SECONDS = 18
+GRACE_SECONDS = 15
 _current: ContextVar["Watch | None"] = ContextVar("watch", default=None)
 
 

@@ -58,13 +58,14 @@ _SENTENCES = 10
 def row_documents(rows: Iterator[Row], stem: str) -> Iterator[tuple[str, Document]]:
     """Each row's place and document. Without ids, rows are numbered after the file's `stem`."""
     sample: list[Row] = []
+    is_broken = False
     try:
         sample += islice(rows, 2)
         if sample and isinstance(sample[0].get(*KEYPHRASE_COLUMNS) or "", str):
             sample += islice(rows, _SAMPLE)
     except LdkpError as error:
         # The rows before a fault are read, however soon it comes.
-        rows = _raising(error)
+        rows, is_broken = _raising(error), True
     if sample:
         _warn_of_unread_text(sample[0])
     separator = separator_of(row.get(*KEYPHRASE_COLUMNS) for row in sample)
@@ -74,7 +75,9 @@ def row_documents(rows: Iterator[Row], stem: str) -> Iterator[tuple[str, Documen
         if has_ids and not id:
             raise row.error("the `id` is missing")
         try:
-            document = _document(row, id or (f"{stem}-{number}" if sample[1:] else stem))
+            document = _document(
+                row, id or (f"{stem}-{number}" if sample[1:] or is_broken else stem)
+            )
             yield f"{row.file}, line {row.line}", _with_references(document, row, separator)
         except ValueError as error:
             raise row.error(str(error)) from None

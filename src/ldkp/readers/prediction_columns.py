@@ -25,7 +25,7 @@ _OTHER_CONTENT = {*COLUMNS} - {*KEYPHRASE_COLUMNS} | {
     "abstractive_keyphrases", "present_keyphrases", "absent_keyphrases", "author_keywords",
     "references", "gold", "error", "method", "offsets", "chosen", "candidates", "format",
 }  # fmt: skip
-_TEXTS = {*COLUMNS} - {*ID_COLUMNS, *TITLE_COLUMNS}
+_TEXTS = {*COLUMNS} - {*ID_COLUMNS, *TITLE_COLUMNS, "sections"}
 _SHORT_LIST = re.compile(r"[^;,|]{1,60}([;,|][^;,|]{1,60}){1,200}(?<!\.)")
 # An address, a file's name, a code, a date, a number or a truth value.
 _NO_PHRASE = re.compile(r"[\W\d]*|true|false|(?=\S*[\d/.])[^\s;,|]+", re.I)

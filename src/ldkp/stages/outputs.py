@@ -1,6 +1,5 @@
 """A stage's finished output: its files, and the manifest that is written after them."""
 
-import hashlib
 import json
 import uuid
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from fsspec.core import url_to_fs
 
 from ldkp.errors import LdkpError, check_format
 from ldkp.files import cache_folder, replacing
-from ldkp.stages.sources import absolute, checksum, is_url, stamp
+from ldkp.stages.sources import absolute, checksum, is_url, local_stamp, sha256, stamp
 from ldkp.stages.stage import Counts, digest
 from ldkp.stages.usage import mark_used
 
@@ -62,7 +61,7 @@ def write_manifest(
             "size": (state := path.stat()).st_size,
             "mtime": state.st_mtime,
             "ctime": state.st_ctime,
-            "sha256": _sha256(path),
+            "sha256": sha256(str(path)),
         }
         for path in sorted(folder.rglob("*"))
         if path.is_file() and path.name != MANIFEST
@@ -118,7 +117,7 @@ def differing_files(location: str, manifest: dict[str, Any], in_place: bool = Fa
             untouched = mark == written.get("stamp")
         elif not is_url(location) and Path(file).is_file():
             state = Path(file).stat()
-            size, mark = state.st_size, f"{state.st_mtime_ns}:{state.st_ctime_ns}"
+            size, mark = state.st_size, local_stamp(state)
             untouched = state.st_mtime == written["mtime"]
             untouched &= not in_place or state.st_ctime == written.get("ctime")
         else:
@@ -152,8 +151,3 @@ def open_output(location: str) -> Output:
             f"{location}: some files are missing, or have changed since ldkp wrote them"
         )
     return Output.of(location, manifest, reused=True)
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

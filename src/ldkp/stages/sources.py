@@ -127,7 +127,8 @@ def _files_within(files: Any, root: str) -> dict[str, Any]:
     for name in [name for name, info in found.items() if is_local and info["type"] == "directory"]:
         with suppress(OSError):
             if name not in filled:
-                os.scandir(name).close()
+                # Its names may be listed, and its files still be out of reach.
+                files.ls(name, detail=True)
             del found[name]
     return found
 
@@ -138,8 +139,12 @@ def _local(path: str) -> Source:
     except OSError:
         # A broken link is reported by whatever reads it.
         return Source(path, 0, "")
+    return Source(path, state.st_size, local_stamp(state))
+
+
+def local_stamp(state: os.stat_result) -> str:
     # Archives and copies set the time of modification. No program can set the time of change.
-    return Source(path, state.st_size, f"{state.st_mtime_ns}:{state.st_ctime_ns}")
+    return f"{state.st_mtime_ns}:{state.st_ctime_ns}"
 
 
 def stamp(info: dict[str, Any]) -> str:
@@ -159,6 +164,10 @@ def contents(folder: str) -> dict[str, str]:
 @lru_cache(maxsize=4096)
 def checksum(location: str, stamp: str) -> str:
     """The SHA-256 of a file, which is read once for as long as its stamp stays."""
+    return sha256(location)
+
+
+def sha256(location: str) -> str:
     files, path = url_to_fs(location)
     found = hashlib.sha256()
     with files.open(path, "rb") as file:
