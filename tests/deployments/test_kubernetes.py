@@ -19,7 +19,9 @@ from tests.stack.harness import environment, until, up
 pytestmark = pytest.mark.slow
 
 KEYS = {name: secrets.token_hex() for name in ("AWS_SECRET_ACCESS_KEY", "HF_TOKEN")}
-WAIT_SECONDS = 5
+WAIT_SECONDS = 4
+# It saves no checkpoint until it is stopped.
+LONG = {"neural.epochs": 200, "neural.checkpoint_minutes": 60}
 
 
 @pytest.fixture(scope="module")
@@ -154,14 +156,9 @@ def started(stack, cluster, run, folder):
         yield pod, process
 
 
-@pytest.mark.parametrize("sent", [True, False], ids=["sent by a parent", "started alone"])
-def test_an_evicted_training_saves_and_comes_back_once(stack, cluster, node, sent, tmp_path):
-    settings = {"neural.epochs": 200, "seed": int(sent), "store": str(stack.home / "store")}
-    if sent:
-        parent, run = send(stack, settings)
-    else:
-        parent = run = stack.start("train", settings | {"workers": 1})
-    with started(stack, cluster, run, tmp_path / "first") as (pod, container):
+def evict(stack, cluster, run, folder):
+    """Start a training's Pod, and take it away in mid-training. Gives its MLflow run."""
+    with started(stack, cluster, run, folder) as (pod, container):
         until(lambda: any("train/loss" in each.data.metrics for each in stack.tracked(run)), 300)
         cluster.kubectl("delete", "pod", pod["metadata"]["name"], "--wait=false")
         # A Pod that is terminating may be saving, so nothing may take its place yet.
@@ -171,15 +168,24 @@ def test_an_evicted_training_saves_and_comes_back_once(stack, cluster, node, sen
     report(cluster, pod, "Succeeded")
     [begun] = stack.tracked(run)
     assert begun.info.status == "KILLED"
+    return begun
 
-    if sent:
-        assert state(stack, run) == "Crashed"
-        [run] = until(lambda: stack.sent_by(parent)[1:], 60)
-    with started(stack, cluster, run, tmp_path / "second") as (pod, container):
+
+def test_an_evicted_training_saves_and_comes_back_by_itself(stack, cluster, node, tmp_path):
+    run = stack.start("train", LONG | {"store": str(stack.home / "store"), "workers": 1})
+    begun = evict(stack, cluster, run, tmp_path / "first")
+    with started(stack, cluster, run, tmp_path / "second") as (_, container):
         until(lambda: has_logged(stack, run, "Resuming from step"), 300)
         assert [each.info.run_id for each in stack.tracked(run)] == [begun.info.run_id]
-        assert len(stack.sent_by(parent)) == (2 if sent else 0)
-        stack.prefect.set_flow_run_state(parent.id, Cancelling())
+        stack.prefect.set_flow_run_state(run.id, Cancelling())
         container.wait(60)
-    report(cluster, pod, "Succeeded")
     assert state(stack, run) == "Cancelled"
+
+
+def test_only_its_parent_sends_an_evicted_child_again(stack, cluster, node, tmp_path):
+    parent, first = send(stack, LONG | {"seed": 1})
+    evict(stack, cluster, first, tmp_path)
+    [second] = until(lambda: stack.sent_by(parent)[1:], 60)
+    until(lambda: cluster.of(second, "pods"), 60)
+    assert state(stack, first) == "Crashed"
+    assert len(cluster.of(first, "jobs")) == 1

@@ -95,8 +95,8 @@ def test_the_manual_ends_in_a_model(team, write_papers):
     (team.folder / "paper.txt").write_text(
         json.loads(papers.read_text().split("\n")[0])["abstract"]
     )
-    team.shell(*commands("Copy your papers"))
-    team.shell(commands(". Train")[0].replace("profile=gpu", "profile=demo"))
+    for step in ("Check the GPU pool", "Copy your papers", ". Train"):
+        team.shell(commands(step)[0].replace("profile=gpu", "profile=demo"))
     assert team.shell(*commands("Use the model")).strip()
     model = team.ask(MLFLOW, "/api/2.0/mlflow/registered-models/get?name=ldkp-longformer")
     assert len(json.loads(model)["registered_model"]["latest_versions"]) == 1
