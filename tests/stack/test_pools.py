@@ -77,7 +77,7 @@ def test_a_pool_with_no_worker_is_reported(team, cpu):
     parent = start(team, {"pool.wait_seconds": 3}, flow="benchmark")
     state = team.ended(parent)
     assert state.is_failed()
-    assert "prefect worker start --pool gpu" in state.message
+    assert "ldkp worker --pool gpu" in state.message
     assert [team.ended(child).is_cancelled() for child in team.sent_by(parent)] == [True]
     assert team.statuses(parent) == ["FAILED"]
 

@@ -212,8 +212,8 @@ def _look(client: SyncPrefectClient, id: UUID) -> tuple[FlowRun, str]:
 def _no_worker(run: FlowRun) -> str:
     pool = run.work_pool_name
     return (
-        f"the {pool} pool has no live worker. Start one: `ldkp worker --pool {pool}` or, for "
-        f"Docker and Kubernetes, `prefect worker start --pool {pool}`."
+        f"the {pool} pool has no live worker. Start one: `ldkp worker --pool {pool}`. For Docker "
+        "and Kubernetes, see deployments/README.md."
     )
 
 

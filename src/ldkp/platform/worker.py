@@ -72,7 +72,7 @@ def work(pool: str, limit: int | None, name: str | None) -> None:
     with suppress(ObjectNotFound):
         kind = Connection().ask(lambda client: client.read_work_pool(pool)).type
         if kind != PatientWorker.type:
-            raise LdkpError(f"{pool} is a {kind} pool. Use `prefect worker start --pool {pool}`.")
+            raise LdkpError(f"{pool} is a {kind} pool. deployments/README.md has its worker.")
     asyncio.run(_work(PatientWorker(pool, name=name, limit=limit or sys.maxsize)))
 
 
