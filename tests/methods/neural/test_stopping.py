@@ -132,6 +132,27 @@ def test_a_save_that_fails_does_not_hide_the_stop(setup, tmp_path, stop, caplog)
     assert "No checkpoint could be saved at step 1" in caplog.text
 
 
+def test_a_stop_that_the_monitor_raises_ends_the_training(setup, tmp_path):
+    class Stopping(Recorder):
+        def saved(self):
+            raise Stop
+
+    with pytest.raises(Stop):
+        run(setup, Stopping(tmp_path), checkpoint_minutes=0)
+
+
+def test_a_stop_is_not_raised_inside_the_reading_of_a_checkpoint(
+    setup, tmp_path, stop, monkeypatch
+):
+    with pytest.raises(Killed):
+        run(setup, Recorder(tmp_path, dies_after=1), checkpoint_minutes=0)
+    read = []
+    monkeypatch.setattr(state, "load_file", lambda at: stop() or read.append(at) or load_file(at))
+    with pytest.raises(Stop):
+        run(setup, Recorder(tmp_path))
+    assert read
+
+
 def test_a_checkpoint_that_says_nothing_of_validation_resumes(setup, tmp_path, undisturbed):
     with pytest.raises(Killed):
         run(setup, Recorder(tmp_path, dies_after=4), checkpoint_minutes=0)

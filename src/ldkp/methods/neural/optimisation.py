@@ -76,17 +76,16 @@ class _Training:
         self.validations = {math.ceil(self.total * (n + 1) / count) for n in range(count)}
         self.rank, _ = rank_and_size()
         self.state = State(trainer.classifier.model, trainer.optimizer)
-        self.state.restore(monitor.checkpoints)
         self.saved, self.saved_at = self.state.position, time.monotonic()
         self.points: list[tuple[float, float, int, float]] = []
         self.shelter = Shelter()
 
     def run(self) -> None:
-        start, total = self.state.step, self.total
-        if start:
-            log.info(f"Resuming from step {start:,} of {total:,}")
-        steps = progress(self.schedule.steps(start, total), "Training steps", total - start)
         with self.shelter:
+            # Interrupted while it reads a tensor, PyTorch raises a ValueError in place of the stop.
+            self.shelter.run(self._restore)
+            start, total = self.state.step, self.total
+            steps = progress(self.schedule.steps(start, total), "Training steps", total - start)
             try:
                 self._conclude_step()
                 for rows in steps:
@@ -96,6 +95,12 @@ class _Training:
                 if isinstance(error, RankLost) or not isinstance(error, Exception):
                     self._save_before_stopping()
                 raise
+
+    def _restore(self) -> None:
+        self.state.restore(self.monitor.checkpoints)
+        self.saved = self.state.position
+        if self.state.step:
+            log.info(f"Resuming from step {self.state.step:,} of {self.total:,}")
 
     def _step(self, rows: Sequence[Row]) -> None:
         state, start = self.state, time.monotonic()

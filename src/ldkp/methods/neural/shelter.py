@@ -6,7 +6,7 @@ from contextvars import copy_context
 from queue import SimpleQueue
 from typing import Self
 
-_Task = tuple[Callable[[], object], SimpleQueue[Exception | None]]
+_Task = tuple[Callable[[], object], SimpleQueue[BaseException | None]]
 
 
 class Shelter:
@@ -39,7 +39,7 @@ class Shelter:
 
     def run(self, work: Callable[[], object]) -> None:
         """Wait for `work`. A signal ends the wait, and the work goes on."""
-        outcome: SimpleQueue[Exception | None] = SimpleQueue()
+        outcome: SimpleQueue[BaseException | None] = SimpleQueue()
         self._tasks.put((work, outcome))
         if error := outcome.get():
             raise error
@@ -52,7 +52,7 @@ class Shelter:
                     # What failed may be half done, so nothing is built on it.
                     if not failure:
                         work()
-                except Exception as error:
+                except BaseException as error:
                     failure = error
                 outcome.put(failure)
         finally:
