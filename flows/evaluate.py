@@ -1,18 +1,26 @@
+from typing import Annotated
+
 from ldkp.experiment.checks import plan_evaluation
 from ldkp.experiment.leaks import Papers
 from ldkp.experiment.steps import Predicted
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.forms import UNTOUCHED, Profile, SettingsForm, configured
+from ldkp.platform.forms import (
+    Changes,
+    Location,
+    Profile,
+    configured,
+    showing,
+)
 from ldkp.tasks import Report, predict_corpus, read_corpus, score_predictions, write_report
 
 
 @ldkp_flow("evaluate", lambda **_: "evaluate")
 def evaluate_flow(
     predicted: list[Predicted] = [],
-    out: str = "",
+    out: Location = "",
     profile: Profile = "auto",
-    settings: SettingsForm = UNTOUCHED,
+    settings: Annotated[Changes, showing("precision_at_k")] = {},
     force: bool = False,
 ) -> Report:
     """Score predictions, log a run for each method, and write the tables and the report.

@@ -1,8 +1,17 @@
+from typing import Annotated
+
 from ldkp.experiment.checks import plan_pipeline
 from ldkp.experiment.inputs import Size, short_name
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.forms import UNTOUCHED, MethodName, Profile, SettingsForm, configured
+from ldkp.platform.forms import (
+    Changes,
+    Location,
+    MethodNames,
+    Profile,
+    configured,
+    showing,
+)
 from ldkp.tasks import (
     Report,
     create_splits,
@@ -19,25 +28,23 @@ from ldkp.tasks import (
 
 @ldkp_flow("pipeline", lambda papers, corpus, **_: f"pipeline {short_name(papers or [corpus])}")
 def pipeline_flow(
-    papers: list[str] = [],
-    keyphrases: list[str] = [],
-    corpus: str = "",
+    papers: list[Location] = [],
+    keyphrases: list[Location] = [],
+    corpus: Location = "",
     size: Size = "auto",
-    methods: list[MethodName] = [],
-    out: str = "",
+    methods: MethodNames = [],
+    out: Location = "",
     profile: Profile = "auto",
-    settings: SettingsForm = UNTOUCHED,
+    settings: Annotated[Changes, showing("training_papers", "test_papers", "epochs")] = {},
     force: bool = False,
 ) -> Report:
     """Build a corpus, train the extractors, run the baselines and compare them all. As it stands
     it runs on a small synthetic sample.
 
     Args:
-        corpus: In place of papers and keyphrases, a built folder, a name such as ldkp3k/small,
-            or one file of papers, which is then split at random.
-        size: Which of the nested training sets to train on. `auto` is `large` for a built corpus,
-            and `small` for LDKP3K and LDKP10K.
-        methods: By default, every method.
+        corpus: In place of those two: a built folder, a name such as ldkp3k/small, or one file.
+        size: Of the training set. auto is large for a built corpus, and small for LDKP3K or 10K.
+        methods: By default, every method. Type your own as file.py:Class.
     """
     chosen = configured(profile, settings, force)
     plan = plan_pipeline(papers, keyphrases, corpus, size, methods, out, chosen)

@@ -1,10 +1,19 @@
+from typing import Annotated
+
 from pydantic import PositiveInt
 
 from ldkp.experiment.checks import plan_sweep
 from ldkp.experiment.inputs import short_name
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.forms import UNTOUCHED, Profile, SettingsForm, Trainable, configured
+from ldkp.platform.forms import (
+    Changes,
+    Location,
+    Profile,
+    Trainable,
+    configured,
+    showing,
+)
 from ldkp.tasks import (
     Report,
     keep_test_papers_out,
@@ -18,16 +27,16 @@ from ldkp.tasks import (
 
 @ldkp_flow("sweep", lambda corpus, **_: f"sweep {short_name(corpus)}")
 def sweep_flow(
-    corpus: list[str] = ["sample"],
+    corpus: list[Location] = ["sample"],
     method: Trainable = "longformer",
     sizes: list[PositiveInt] = [],
-    encoders: list[str] = [],
+    encoders: list[Location] = [],
     seeds: list[int] = [0, 1],
-    train: list[str] = [],
-    validation: list[str] = [],
-    out: str = "",
+    train: list[Location] = [],
+    validation: list[Location] = [],
+    out: Location = "",
     profile: Profile = "auto",
-    settings: SettingsForm = UNTOUCHED,
+    settings: Annotated[Changes, showing("epochs")] = {},
     force: bool = False,
 ) -> Report:
     """Train and score a method at each point of a grid, and compare the points in one table.

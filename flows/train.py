@@ -1,20 +1,31 @@
+from typing import Annotated
+
 from ldkp.experiment.checks import plan_training
 from ldkp.experiment.inputs import short_name
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
-from ldkp.platform.forms import UNTOUCHED, Profile, SettingsForm, Trainable, configured
+from ldkp.platform.forms import (
+    Changes,
+    Location,
+    Profile,
+    Trainable,
+    configured,
+    showing,
+)
 from ldkp.tasks import copy_output, keep_test_papers_out, read_corpus, train_model
 
 
 @ldkp_flow("train", lambda method, train, **_: f"train {method} on {short_name(train)}")
 def train_flow(
     method: Trainable = "longformer",
-    train: list[str] = ["sample"],
-    validation: list[str] = [],
-    exclude: list[str] = [],
-    out: str = "",
+    train: list[Location] = ["sample"],
+    validation: list[Location] = [],
+    exclude: list[Location] = [],
+    out: Location = "",
     profile: Profile = "auto",
-    settings: SettingsForm = UNTOUCHED,
+    settings: Annotated[
+        Changes, showing("training_papers", "encoder", "epochs", "random_seed")
+    ] = {},
     force: bool = False,
 ) -> str:
     """Train one extractor, and register it in MLflow. A killed run resumes when started again.
@@ -31,4 +42,4 @@ def train_flow(
         apart = keep_test_papers_out(read_corpus.each(plan.tests), read_corpus.each(plan.training))
         model = train_model(plan.systems[0], apart).model
         assert model
-        return copy_output(model.output)
+        return copy_output(model.output, "model")

@@ -18,7 +18,8 @@ def predict_corpus(work: Pass) -> list[Predicted]:
     experiment, name, first = context.experiment, pass_name(work.systems), work.systems[0]
     # Finished work need not queue for a GPU.
     if context.pool and work.encoder and first.model and not experiment.is_predicted(first, work):
-        sent = {"corpus": work.corpus.output.location, "models": [first.model.output.location]}
+        model = first.model.address or first.model.output.location
+        sent = {"corpus": work.corpus.output.location, "models": [model]}
         [row] = context.pool.run("predict", first, **sent)
         output = replace(open_output(row["predictions"]), reused=row["reused"])
         return experiment.describe(work, [output])

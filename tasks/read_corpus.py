@@ -1,4 +1,5 @@
 from ldkp.corpora.corpus import Corpus
+from ldkp.experiment.bearing import of_build
 from ldkp.experiment.inputs import Split, short_name
 from ldkp.platform.context import current
 from ldkp.platform.declaring import ldkp_task
@@ -7,4 +8,6 @@ from ldkp.platform.declaring import ldkp_task
 @ldkp_task(lambda split: f"read {split.role} papers of {split.label or short_name(split.corpora)}")
 def read_corpus(split: Split) -> Corpus:
     """Read one split, in whatever format it came, into shards."""
-    return current().experiment.read(split)
+    corpus = current().experiment.read(split)
+    current().builds[corpus.name] = of_build(split.corpora)
+    return corpus

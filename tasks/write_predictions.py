@@ -11,4 +11,5 @@ def write_predictions(corpus: Corpus, parts: Sequence[Output]) -> str:
     """Join a batch's shards into one file, and free what an earlier batch no longer needs."""
     location = current().experiment.deliver(corpus, parts)
     current().run.log(tags={"ldkp.output": location.rpartition("/")[0]})
+    current().watch.summary.note("predictions", location)
     return location

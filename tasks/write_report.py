@@ -7,6 +7,7 @@ from ldkp.experiment.steps import Scored
 from ldkp.platform.context import current, record
 from ldkp.platform.declaring import ldkp_task
 from ldkp.platform.display import show_markdown
+from ldkp.tracking.leaderboard import leaderboard_url, log_winner
 
 
 class Report(BaseModel):
@@ -24,10 +25,19 @@ def write_report(scored: Sequence[Scored]) -> Report:
     context = current()
     with context.step("report", "evaluate", context.plan.configuration.values()) as run:
         written = record(run, "evaluate", context.experiment.report(scored))
+    table, summary = written.path("results.md").read_text("utf-8"), context.watch.summary
+    links = (
+        f"[Leaderboard]({leaderboard_url(context.tracker)}) · [This run in Prefect]({context.url})"
+    )
     context.run.log_files(written.path())
-    show_markdown("results", "The results table", written.path("results.md").read_text("utf-8"))
+    summary.headline = log_winner(context.run, context.plan.name, scored, f"{links}\n\n{table}")
+    summary.result = table
+    show_markdown("results", "The results table", table)
+    report = f"{context.plan.destination.receive(written)}/{REPORT_FILE}"
+    summary.note("report", report)
+    is_logged = context.run.id and not context.tracker.outbox.is_held_up
     return Report(
         table=written.path("results.txt").read_text("utf-8"),
-        report=f"{context.plan.destination.receive(written)}/{REPORT_FILE}",
-        mlflow=None if context.tracker.outbox.is_held_up or not context.run.id else context.run.url,
+        report=report,
+        mlflow=context.run.url if is_logged else None,
     )

@@ -19,7 +19,6 @@ from ldkp.flows.doctor import doctor_flow
 from ldkp.methods.neural.encoders import new_model, save_model
 from ldkp.methods.neural.subwords import Subwords, build_vocabulary
 from ldkp.platform.checkup import _check_prefect
-from ldkp.platform.forms import to_form
 from ldkp.settings.loading import profile_settings
 from ldkp.tracking.checkup import check_mlflow
 from ldkp.tracking.store import experiment_id, tracking_client
@@ -150,7 +149,7 @@ def test_the_flow_reports_with_mlflow_and_the_store_down(prefect_server, monkeyp
     with dead_address() as address:
         use_s3(monkeypatch, address)
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://{address}")
-        state = doctor_flow("demo", to_form({"store": "s3://bucket/store"}), return_state=True)
+        state = doctor_flow("demo", {"store": "s3://bucket/store"}, return_state=True)
     assert state.is_failed()
     assert "Check AWS_ENDPOINT_URL" in state.message and "MLFLOW_TRACKING_URI" in state.message
     with get_client(sync_client=True) as client:

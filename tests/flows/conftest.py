@@ -2,9 +2,8 @@ import pytest
 from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter
 
-from ldkp.platform.forms import to_form
 from ldkp.tracking.runs import PARENT, Tracker
-from tests.stack.harness import until
+from tests.stack.harness import run_id, until
 
 
 @pytest.fixture(scope="session")
@@ -17,7 +16,7 @@ def family(tracker):
     """Gives a comparison's MLflow run, and its children by name."""
 
     def read(comparison):
-        parent = tracker.client.get_run(comparison.mlflow.rpartition("/")[2])
+        parent = tracker.client.get_run(run_id(comparison.mlflow))
         children = tracker.find(f"tags.`{PARENT}` = '{parent.info.run_id}'")
         return parent, {run.info.run_name: run for run in children}
 
@@ -27,7 +26,7 @@ def family(tracker):
 @pytest.fixture
 def form(prefect_server, tmp_path):
     """Gives settings with a store of the test's own."""
-    return lambda changes={}: to_form({"store": str(tmp_path / "store"), "workers": 1} | changes)
+    return lambda changes={}: dict({"store": str(tmp_path / "store"), "workers": 1} | changes)
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from ldkp.flows.predict import predict_flow
 from ldkp.flows.sweep import sweep_flow
 from ldkp.flows.train import train_flow
 from ldkp.methods.models import open_model
-from ldkp.tracking.registry import download_model
+from ldkp.tracking.registry import fetch_model
 
 
 def test_training_loses_the_test_papers_unless_told_to_keep_them(form, family, write_papers):
@@ -92,6 +92,6 @@ def test_predict_alone_leaves_out_papers_that_its_model_has_seen(form, write_pap
 def test_the_latest_model_is_found_in_the_local_store(form, write_papers, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     trained = train_flow("kea", [write_papers("a", range(40, 46))], settings=form())
-    fetched = download_model("models:/ldkp-kea/latest")
+    fetched = fetch_model("models:/ldkp-kea/latest").path
     assert open_model(fetched).fingerprint == open_model(trained).fingerprint
     assert not (tmp_path / "mlflow.db").exists()

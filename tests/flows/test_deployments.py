@@ -49,4 +49,4 @@ def test_prefect_deploy_registers_them_all(prefect_server):
     assert {name: each.work_pool_name for name, each in deployed.items()} == pools
     assert all(each.pull_steps for each in deployed.values())
     form = deployed["pipeline"].parameter_openapi_schema["properties"]
-    assert form["methods"]["items"]["anyOf"][0]["enum"] == list(METHODS)
+    assert form["methods"]["anyOf"][0]["items"]["enum"] == list(METHODS)

@@ -10,6 +10,7 @@ from prefect.client.schemas.filters import ArtifactFilter
 from ldkp.flows.benchmark import benchmark_flow
 from ldkp.flows.train import train_flow
 from ldkp.tracking.results import TRAINING
+from tests.stack.harness import run_id
 
 PLUGIN = """
 from ldkp import Prediction
@@ -29,7 +30,7 @@ def test_a_reused_run_names_them_too(form, write_papers, tracker, tmp_path):
         state = benchmark_flow(*given, settings=form(), return_state=True)
         assert state.is_completed() and state.name == "Incomplete"
         assert "could not be read: 1; papers of in on which Mine failed: 1" in state.message
-        run = tracker.client.get_run(state.result().mlflow.rpartition("/")[2])
+        run = tracker.client.get_run(run_id(state.result().mlflow))
         assert run.data.metrics["left_out/unreadable"] == run.data.metrics["left_out/failed"] == 1
         listed = tracker.client.download_artifacts(run.info.run_id, "left-out.json", str(tmp_path))
         unreadable, failed = (each["names"] for each in json.loads(Path(listed).read_text()))

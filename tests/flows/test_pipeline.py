@@ -9,7 +9,6 @@ from prefect.client.schemas.filters import FlowRunFilter
 
 from ldkp.flows.pipeline import pipeline_flow
 from ldkp.methods.table import METHODS
-from ldkp.platform.forms import to_form
 
 FEW = ["yake", "kea", "longformer"]
 
@@ -57,7 +56,7 @@ def test_curves_models_predictions_and_tables_are_logged(first, family, tracker)
 
     loss = next(name for name in training.data.metrics if "loss" in name)
     assert len(client.get_metric_history(training.info.run_id, loss)) > 1
-    assert training.data.tags["ldkp.model"].startswith("models:/ldkp-longformer/")
+    assert training.data.tags["ldkp.model"].startswith("models:/ldkp-longformer-sample/")
     assert {"results.md", "results.csv", "results.tex", "report.html"} <= files(parent)
     assert {"predictions.jsonl", "scores"} <= files(children["yake"])
     assert "card/README.md" in files(children["split"], "card")
@@ -120,7 +119,7 @@ def test_a_second_run_redoes_nothing_and_logs_the_same_scores(first, family, tra
 
 
 def test_a_changed_setting_redoes_only_what_depends_on_it(first, family):
-    changed = pipeline_flow(methods=FEW, settings=to_form({"classical.yake.window": 3}))
+    changed = pipeline_flow(methods=FEW, settings={"classical.yake.window": 3})
     assert redone(family(changed)[1]) == {"predict baselines", "yake", "evaluate"}
 
 

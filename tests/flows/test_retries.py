@@ -8,6 +8,7 @@ from ldkp.flows.benchmark import benchmark_flow
 from ldkp.methods import prediction
 from ldkp.tasks import predict_corpus, predict_shard, score_predictions
 from ldkp.tracking.runs import PARENT
+from tests.stack.harness import run_id
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +35,7 @@ def test_each_method_has_one_finished_run(form, write_papers, tracker, monkeypat
     failing(monkeypatch, prediction, "predict_one", [2])
     failing(monkeypatch, sys.modules["ldkp.tasks.score_predictions"], "log_scores", [2])
     done = benchmark_flow([write_papers("t", range(4))], ["yake", "textrank"], settings=form())
-    runs = tracker.find(f"tags.`{PARENT}` = '{done.mlflow.rpartition('/')[2]}'")
+    runs = tracker.find(f"tags.`{PARENT}` = '{run_id(done.mlflow)}'")
     scored = [run for run in runs if run.info.status == "FINISHED" and "method" in run.data.tags]
     assert sorted(run.info.run_name for run in scored) == ["textrank", "yake"]
     assert [run.data.metrics["failed"] for run in scored] == [0, 0]

@@ -11,7 +11,7 @@ from werkzeug.serving import make_server
 from ldkp.errors import LdkpError
 from ldkp.flows.train import train_flow
 from ldkp.stages import outages
-from ldkp.tracking.registry import download_model
+from ldkp.tracking.registry import fetch_model
 from ldkp.tracking.runs import Tracker
 
 
@@ -63,7 +63,7 @@ def test_models_go_to_the_registry_that_the_user_names(
     monkeypatch.setenv("MLFLOW_REGISTRY_URI", registry := f"sqlite:///{tmp_path}/registry.db")
     out = train_flow("tfidf", [write_papers("named", range(903, 906))], settings=form())
     assert [versions(each) for each in (MlflowClient(registry), tracker.client)] == [1, before]
-    fetched = download_model("models:/ldkp-tfidf/1")
+    fetched = fetch_model("models:/ldkp-tfidf/1").path
     assert (fetched / "model.json").read_bytes() == Path(out, "model.json").read_bytes()
 
 

@@ -1,5 +1,4 @@
 import pickle
-from typing import get_args
 
 import pytest
 from hypothesis import given
@@ -7,8 +6,6 @@ from hypothesis import strategies as st
 
 from ldkp.cli.main import main
 from ldkp.errors import LdkpError
-from ldkp.platform.forms import SettingsForm, from_form, to_form
-from ldkp.settings.base import Profile
 from ldkp.settings.loading import profile_settings, read_overrides, setting_fields
 from ldkp.settings.meanings import meanings
 
@@ -63,30 +60,12 @@ def test_a_text_setting_stays_text(value):
     assert profile_settings("cpu", read_overrides(None, [f"store={value}"])).store == value
 
 
-@pytest.mark.parametrize("profile", get_args(Profile))
-def test_an_untouched_form_leaves_the_profile_alone(profile):
-    sent_by_the_ui = SettingsForm().model_dump(mode="json")
-    overrides = from_form(SettingsForm.model_validate(sent_by_the_ui))
-    assert profile_settings(profile, overrides) == profile_settings(profile)
-
-
-def test_a_form_can_set_what_a_profile_changes_back_to_its_default():
-    overrides = from_form(to_form({"engine": "ldkp", "neural.tokens_per_paper": "768"}))
-    settings = profile_settings("paper", overrides)
-    assert (settings.engine, settings.neural.tokens_per_paper) == ("ldkp", 768)
-
-
 def test_a_profiles_values_are_not_the_users():
     settings = profile_settings("paper", {"neural.decoding": "argmax"})
     # Workers get their settings as a pickle.
     for each in (settings, pickle.loads(pickle.dumps(settings))):
         assert each.neural.set_by_user() == {"decoding": "argmax"}
         assert each.neural.scope == "first_window"
-
-
-def test_a_form_can_set_what_a_model_remembers_back_to_its_default():
-    defaults = {"classical.kea.longest": 3, "ranker.absent": True, "neural.scope": "whole"}
-    assert from_form(to_form(defaults)) == defaults
 
 
 def test_every_setting_is_described():

@@ -51,6 +51,10 @@ def until(found, seconds=600):
     return result
 
 
+def run_id(url):
+    return url.rpartition("/")[2].partition("?")[0]
+
+
 def local_runs(home):
     client = MlflowClient(f"sqlite:///{quote(str(home))}/mlflow/mlflow.db")
     return client.search_runs([client.get_experiment_by_name("ldkp").experiment_id])

@@ -8,7 +8,6 @@ import psutil
 import pytest
 
 from ldkp.flows.batch import batch_flow
-from ldkp.platform.forms import to_form
 from ldkp.platform.servers import claim_port, service
 from tests.stack.harness import until
 
@@ -52,7 +51,7 @@ def test_dask_gives_the_pools_output_even_when_a_worker_is_killed(
     papers, slow = [write_papers("papers", range(500))], f"{tmp_path}/slow.py:Slow"
 
     def run(method, store, **settings):
-        form = to_form({"store": str(tmp_path / store), "workers": 2, **settings})
+        form = {"store": str(tmp_path / store), "workers": 2, **settings}
         return Path(batch_flow(papers, method, settings=form)).read_bytes()
 
     assert run("tfidf", "dask", dask=scheduler) == run("tfidf", "pool")

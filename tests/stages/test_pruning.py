@@ -69,7 +69,7 @@ with stages.Workspace().lease(time.time()):
 
 
 def test_a_registered_model_stays_and_loads(workspace, write_papers):
-    from ldkp.tracking.registry import download_model, register_model
+    from ldkp.tracking.registry import fetch_model, register_model
     from ldkp.tracking.runs import Tracker
 
     kept, other = (ldkp.train("tfidf", write_papers("papers", range(n))) for n in (3, 4))
@@ -77,7 +77,7 @@ def test_a_registered_model_stays_and_loads(workspace, write_papers):
     address = register_model(tracker.client, tracker.start("train", {}).id, kept.path, "ldkp-tfidf")
     assert main(["prune", "--older-than", "0"]) == 0
     assert not Path(other.output.location).exists()
-    for model in (kept, download_model(address)):
+    for model in (kept, fetch_model(address).path):
         assert ldkp.open_model(getattr(model, "path", model)).fingerprint == kept.fingerprint
 
 

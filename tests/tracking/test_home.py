@@ -20,7 +20,7 @@ from ldkp.stages.workspace import Workspace
 from ldkp.tracking.addresses import Addresses, announce, live_addresses, up_lock
 from ldkp.tracking.database import MLFLOW, PREFECT, Database
 from ldkp.tracking.login import USER, secret
-from ldkp.tracking.registry import download_model, register_model
+from ldkp.tracking.registry import fetch_model, register_model
 from ldkp.tracking.runs import Tracker
 from ldkp.tracking.store import _client, tracking_uri
 
@@ -128,7 +128,7 @@ def test_runs_and_models_follow_a_home_folder_of_any_name(move, use_home, write_
     second = use_home(f"{ODD} 2")
     move(first, second)
     before = files(first)
-    assert (download_model(address) / "model.json").exists()
+    assert (fetch_model(address).path / "model.json").exists()
     assert artifacts(run) == artifacts(logged_run(papers)) == ["papers.jsonl"]
     assert len(list(second.glob("mlflow/artifacts/*/artifacts/papers.jsonl"))) == 2
     assert files(first) == before

@@ -20,7 +20,7 @@ from ldkp.methods.protocol import TrainingData
 from ldkp.methods.training import fit
 from ldkp.settings.root import Settings
 from ldkp.stages.workspace import Workspace
-from ldkp.tracking.registry import download_model, register_model
+from ldkp.tracking.registry import fetch_model, register_model
 from ldkp.tracking.store import experiment_id, tracking_client
 
 ROWS = [
@@ -106,6 +106,9 @@ def test_pyfunc_the_address_and_the_folder_give_the_same_phrases(uri, folders, e
     assert model.predict(pd.DataFrame(ROWS))["keyphrases"].tolist() == expected
     first = model.predict(pd.DataFrame(ROWS[:1]), {"top": 2})
     assert first["keyphrases"].tolist() == extracted(uri, "--top", "2")[:1]
+    for ids, expected_ids in (("a", "a"), ["a", "a"]), ((7, None), ["7", None]):
+        rows = pd.DataFrame([ROWS[0] | {"id": id} for id in ids])
+        assert model.predict(rows)["id"].tolist() == expected_ids
     with pytest.raises(Exception, match="a document needs `text`"):
         model.predict(pd.DataFrame([{"paper": "Sparse graphs"}]))
 
@@ -126,9 +129,9 @@ def test_an_alias_is_followed_when_it_moves(client, register, folders):
     for version, folder in enumerate(folders, 1):
         register(folder, "moving")
         client.set_registered_model_alias("moving", "best", str(version))
-        card = (download_model("models:/moving@best") / "model.json").read_text()
+        card = (fetch_model("models:/moving@best").path / "model.json").read_text()
         assert card == (folder / "model.json").read_text()
-    assert download_model("models:/moving/latest") == download_model("models:/moving/2")
+    assert fetch_model("models:/moving/latest").path == fetch_model("models:/moving/2").path
 
 
 @pytest.mark.parametrize(
@@ -136,7 +139,7 @@ def test_an_alias_is_followed_when_it_moves(client, register, folders):
 )
 def test_an_unknown_address_is_named(uri, address):
     with pytest.raises(LdkpError, match=address):
-        download_model(address)
+        fetch_model(address)
 
 
 def test_the_model_holds_no_pickle_and_installs_its_own_ldkp(logged, tmp_path):

@@ -3,7 +3,7 @@
 import argparse
 
 from ldkp.cli.flows import add_flow_options, run_flow
-from ldkp.cli.options import add_extraction_options, model_location
+from ldkp.cli.options import add_extraction_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +16,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from ldkp.experiment.checks import plan_batch
 
-    model = model_location(arguments.model)
-    with run_flow("batch", plan_batch, arguments, "inputs method top out", model=model) as result:
+    with run_flow("batch", plan_batch, arguments, "inputs method model top out") as result:
         print(result)

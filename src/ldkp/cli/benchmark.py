@@ -3,7 +3,6 @@
 import argparse
 
 from ldkp.cli.flows import CORPUS_HELP, add_repeated, add_scoring_options, print_report, run_flow
-from ldkp.cli.options import model_location
 from ldkp.cli.train import add_training_options
 
 
@@ -27,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from ldkp.experiment.checks import plan_benchmark
 
-    systems = {"methods": arguments.method, "models": list(map(model_location, arguments.model))}
+    systems = {"methods": arguments.method, "models": arguments.model}
     names = "corpus train validation out"
     with run_flow("benchmark", plan_benchmark, arguments, names, **systems) as result:
         print_report(result)

@@ -13,7 +13,7 @@ from pathlib import Path
 from ldkp.cli.options import (
     add_extraction_options,
     add_settings_options,
-    model_location,
+    fetched,
     settings_from,
 )
 from ldkp.documents import Document, Prediction
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not arguments.inputs and sys.stdin.isatty():
         raise LdkpError("name a file or a folder, or pipe a document in")
     settings = settings_from(arguments)
-    model = model_location(arguments.model)
+    model = fetched(arguments.model)
     extraction = Extraction.of(arguments.method, model, arguments.top, settings)
     # A fault in one file or document does not stop the others, but does fail the command.
     faults: Counter[str] = Counter()

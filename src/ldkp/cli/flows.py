@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ldkp.cli.options import SHORTHANDS, add_settings_options, overrides_from
+from ldkp.cli.options import SHORTHANDS, add_settings_options, fetched, overrides_from
 from ldkp.errors import LdkpError
 from ldkp.files import home
 
@@ -58,7 +58,8 @@ def run_flow(
     chosen = Configuration.of(
         arguments.profile or "auto", overrides_from(arguments), arguments.force
     )
-    plan = check(**parameters, configuration=chosen).on_this_machine()
+    models = {name: fetched(parameters[name]) for name in ("model", "models") if name in parameters}
+    plan = check(**parameters | models, configuration=chosen).on_this_machine()
     if "methods" in parameters:
         parameters["methods"] = [system.method for system in plan.systems if not system.given]
     with listening() as omissions:
@@ -83,13 +84,11 @@ def _launch(name: str, plan: Plan, parameters: dict[str, Any]) -> Any:
             import httpx
             from prefect.exceptions import CancelledRun, TerminationSignal
 
-            from ldkp.platform.forms import to_form
             from ldkp.tracking.runs import Tracker
 
             flow = getattr(import_module(f"ldkp.flows.{name}"), f"{name}_flow")
             # MLflow's store opens while Prefect's server is still starting.
             Tracker.connect()
-            form = to_form(configuration.overrides)
         if is_first_start and any(system.encoder for system in plan.systems):
             # The server takes seconds to make its database, and these take seconds to load.
             with interrupts_held():
@@ -97,7 +96,9 @@ def _launch(name: str, plan: Plan, parameters: dict[str, Any]) -> Any:
                 import_module("transformers.models.longformer.modeling_longformer")
         wait()
         try:
-            return flow(**parameters, profile=configuration.profile, settings=form)
+            return flow(
+                **parameters, profile=configuration.profile, settings=configuration.overrides
+            )
         except (CancelledRun, TerminationSignal):
             raise LdkpError("the run was cancelled") from None
         except httpx.HTTPError as error:

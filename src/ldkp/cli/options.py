@@ -58,10 +58,12 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
     return profile_settings(arguments.profile or "cpu", overrides_from(arguments))
 
 
-def model_location(model: str) -> str:
-    """A `--model` argument as a folder or URL. One from MLflow's registry is fetched first."""
+def fetched(model: Any) -> Any:
+    """A `--model` argument, or a list of them. One from MLflow's registry is fetched."""
+    if isinstance(model, list):
+        return list(map(fetched, model))
     if not model.startswith("models:/"):
         return model
-    from ldkp.tracking.registry import download_model
+    from ldkp.tracking.registry import fetch_model
 
-    return str(download_model(model))
+    return fetch_model(model)

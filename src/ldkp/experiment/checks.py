@@ -24,7 +24,7 @@ from ldkp.experiment.inputs import (
 )
 from ldkp.experiment.plan import AXES, Plan, pass_name
 from ldkp.experiment.systems import choose_systems, default_methods
-from ldkp.methods.models import CARD, open_model
+from ldkp.methods.models import CARD, Model, open_model
 from ldkp.methods.table import METHODS, find_method
 from ldkp.readers.predictions import PREDICTIONS
 from ldkp.settings.root import Settings
@@ -75,7 +75,8 @@ def plan_pipeline(
     methods = methods or default_methods(configuration, trainable=True)
     systems = choose_systems(methods, [], configuration.settings, trainable=True)
     name = f"pipeline {short_name(papers or [corpus])}"
-    return Plan(name, configuration, destination, systems)
+    trial = "sample" if is_sample(corpus) or not (corpus or papers) else ""
+    return Plan(name, configuration, destination, systems, trial=trial)
 
 
 def plan_training(
@@ -95,13 +96,14 @@ def plan_training(
     tests = [replace(Split.checked("test", [each], settings), limit=None) for each in exclude]
     training, destination = _training(train, validation, settings), _destination(out, CARD)
     name = f"train {system.method}"
-    return Plan(name, configuration, destination, [system], tests, training, whole_tests=True)
+    plan = Plan(name, configuration, destination, [system], tests, training, whole_tests=True)
+    return replace(plan, trial=_trial(training))
 
 
 def plan_benchmark(
     corpus: Names,
     methods: Names,
-    models: Names,
+    models: Sequence[str | Model],
     train: Names,
     validation: Names,
     out: str,
@@ -121,7 +123,7 @@ def plan_benchmark(
     if not any(find_method(each.method).trainable and not each.model for each in systems):
         training = []
     name = f"benchmark {short_name(corpus)}"
-    return Plan(name, configuration, destination, systems, tests, training)
+    return Plan(name, configuration, destination, systems, tests, training, trial=_trial(training))
 
 
 def plan_sweep(
@@ -140,14 +142,18 @@ def plan_sweep(
         raise LdkpError(f"a sweep of {method} needs training papers: give --train CORPUS")
     axes = zip(AXES, (sizes, encoders, seeds), strict=True)
     grid: dict[str, list[Any]] = {key: list(dict.fromkeys(axis)) for key, axis in axes if axis}
-    plan = replace(plan, name=f"sweep {short_name(corpus)}", grid=grid)
+    plan = replace(plan, name=f"sweep {short_name(corpus)}", grid=grid, trial="sweep")
     # Making the points checks their settings.
     list(plan.points())
     return plan
 
 
 def plan_prediction(
-    corpus: str, methods: Names, models: Names, train: Names, configuration: Configuration
+    corpus: str,
+    methods: Names,
+    models: Sequence[str | Model],
+    train: Names,
+    configuration: Configuration,
 ) -> Plan:
     configuration = configuration.for_input(is_sample(corpus))
     settings = configuration.settings
@@ -169,7 +175,12 @@ def plan_evaluation(labels: Sequence[Any], out: str, configuration: Configuratio
 
 
 def plan_batch(
-    inputs: Names, method: str, model: str, top: int | None, out: str, configuration: Configuration
+    inputs: Names,
+    method: str,
+    model: str | Model,
+    top: int | None,
+    out: str,
+    configuration: Configuration,
 ) -> Plan:
     configuration = configuration.for_input(sample := is_sample(*inputs))
     settings = configuration.settings
@@ -192,6 +203,10 @@ def plan_batch(
 def _destination(out: str, signature: str) -> Destination:
     with reaching(out):
         return Destination.writable(out, signature)
+
+
+def _trial(training: Sequence[Split]) -> str:
+    return "sample" if training and is_sample(*training[0].corpora) else ""
 
 
 def _trainable(method: str) -> str:

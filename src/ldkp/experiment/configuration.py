@@ -23,6 +23,10 @@ log = logging.getLogger(__name__)
 Profile = Literal["auto", "demo", "cpu", "gpu", "paper"]
 
 
+class SecretInUrl(LdkpError):
+    """A URL holds a password or a token."""
+
+
 @dataclass(frozen=True)
 class Configuration:
     # Until it is settled, `auto` has the settings of `cpu`.
@@ -82,7 +86,7 @@ class Configuration:
             for key, value in flatten(self.settings.model_dump(mode="json")).items()
             if group is None or "." not in key or key.startswith(("limit.", f"{group}."))
             # Under `auto`, the worker that runs the encoder chooses its settings.
-            if not (self.profile == "auto" and key.startswith("neural."))
+            if self.profile != "auto" or not key.startswith("neural.") or key in self.overrides
         }
 
 
@@ -110,7 +114,7 @@ def _check_url(location: str) -> None:
         raise explain_remote(error, location) or unknown from error
     token = parts.username and parts.scheme in ("http", "https")
     if parts.password or token or "=" in parts.query:
-        raise LdkpError(
+        raise SecretInUrl(
             f"{without_credentials(location)}: this URL carries a password or a token, which "
             "would be stored with the run. Give credentials in their own environment variables, "
             "such as AWS_ACCESS_KEY_ID, or in fsspec's configuration."

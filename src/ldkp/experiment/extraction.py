@@ -42,7 +42,7 @@ class Extraction:
     ) -> Self:
         if top is not None and not (isinstance(top, Integral) and top >= 1):
             raise LdkpError(f"top must be at least 1, not {top!r}")
-        opened = model if isinstance(model, Model) else open_model(model) if model else None
+        opened = open_model(model) if model else None
         name = find_method(method or (opened.method if opened else DEFAULT_METHOD)).name
         if opened and opened.method != name:
             raise LdkpError(f"{opened.name} is a model of {opened.method}, not of {name}")

@@ -15,7 +15,7 @@ from ldkp.corpora.gathering import gather
 from ldkp.corpora.holdout import hold_out
 from ldkp.corpora.preparation import prepare
 from ldkp.errors import LdkpError
-from ldkp.experiment import batch
+from ldkp.experiment import batch, bearing
 from ldkp.experiment.inputs import INPUT, SAMPLE, Split, is_sample, short_name
 from ldkp.experiment.leaks import Papers, keep_apart
 from ldkp.experiment.omissions import Omissions
@@ -47,6 +47,9 @@ class Predicted(BaseModel):
     reused: bool = False
     # The settings that it was trained and run with, where they are known.
     params: dict[str, Any] = {}
+    # The model's address or location, and its fingerprint.
+    model: str = ""
+    model_fingerprint: str = ""
 
 
 @dataclass(frozen=True)
@@ -68,8 +71,9 @@ class Experiment:
 
     def settings_of(self, system: System) -> dict[str, Any]:
         """The settings that bear on a system, by their dotted keys."""
-        configuration = self.plan.configuration.changed(system.changes)
-        return configuration.values(find_method(system.method).settings)
+        values = self.plan.configuration.changed(system.changes).values(None)
+        scoring = {key: values[key] for key in bearing.SCORING}
+        return scoring | bearing.of_training(find_method(system.method), values)
 
     def raw_files(self, papers: Sequence[str], keyphrases: Sequence[str]) -> list[Sequence[str]]:
         """A build's papers and keyphrase records, which are the sample's if there are none."""
@@ -165,6 +169,10 @@ class Experiment:
                 train=work.train.output.location if work.train and not system.given else None,
                 reused=output.reused,
                 params={} if system.given else self.settings_of(system),
+                model=(system.model.address or system.model.output.location)
+                if system.model
+                else "",
+                model_fingerprint=system.model.fingerprint if system.model else "",
             )
             for system, output in zip(work.systems, outputs, strict=True)
         ]

@@ -87,7 +87,11 @@ def _model_labels(models: Sequence[Model], taken: Sequence[str]) -> list[str]:
     """Each model's method, with its folder's name, and a number, only where those are needed."""
     uses = Counter([*taken, *(model.method for model in models)])
     labels = [
-        model.method if uses[model.method] == 1 else f"{model.method} {model.name}"
+        model.method
+        if uses[model.method] == 1
+        else model.name
+        if model.address
+        else f"{model.method} {model.name}"
         for model in models
     ]
     return [

@@ -24,6 +24,8 @@ class Model:
     output: Output
     # Whether it runs an encoder, and so belongs on a GPU.
     neural: bool = False
+    # As `models:/NAME/VERSION`, if it came from a registry.
+    address: str = ""
 
     @property
     def path(self) -> Path:
@@ -31,7 +33,7 @@ class Model:
 
     @property
     def name(self) -> str:
-        return PurePosixPath(self.output.location).name
+        return self.address.removeprefix("models:/") or PurePosixPath(self.output.location).name
 
     @property
     def fingerprint(self) -> str:
@@ -53,10 +55,12 @@ def write_card(folder: Path, method: str, neural: bool, papers: dict[str, int]) 
     (folder / CARD).write_text(json.dumps(card, indent=1), encoding="utf-8")
 
 
-def open_model(location: str | Path) -> Model:
+def open_model(location: str | Path | Model) -> Model:
     """The model in a folder or at an fsspec URL."""
+    if isinstance(location, Model):
+        return location
     if str(location).startswith("models:/"):
-        raise LdkpError(f"{location}: only --model reads MLflow's registry. Give a folder or URL.")
+        raise LdkpError(f"{location}: MLflow's registry is not read here. Give a folder or URL.")
     location = absolute(str(location))
     sources = find_sources([location])
     if f"{location}/{CARD}" not in {source.location for source in sources}:

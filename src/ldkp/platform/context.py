@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -17,10 +17,11 @@ from prefect.runtime import flow_run
 from ldkp.experiment.omissions import tell
 from ldkp.experiment.plan import Plan
 from ldkp.experiment.steps import Experiment
-from ldkp.platform.dispatch import Dispatcher
-from ldkp.platform.display import show_markdown, show_omissions
+from ldkp.platform.dispatch import TRIAL, Dispatcher
+from ldkp.platform.display import show_markdown
 from ldkp.platform.orphans import FLOW_RUN, close_orphans, close_runs_of, process_tags
 from ldkp.platform.shards import TaskWorkspace
+from ldkp.platform.summary import Kind, left_out
 from ldkp.platform.watch import Watch, current_watch
 from ldkp.stages import Output
 from ldkp.stages.outages import outlast
@@ -35,6 +36,7 @@ Values = Mapping[str, Any]
 
 # The flows that compare methods. Deployed, they send their encoders' work to the `gpu` pool.
 _SENDERS = ("pipeline", "benchmark", "sweep")
+_BUILT: dict[str, Kind] = {"map": "matches", "tag": "tagged papers", "split": "corpus"}
 _current: ContextVar["FlowContext"] = ContextVar("flow context")
 
 
@@ -53,6 +55,10 @@ class FlowContext:
         sends = stage in _SENDERS and watch.run.deployment_id is not None
         self.stage, self.plan, self.watch = stage, plan if sends else plan.on_this_machine(), watch
         watch.patience = plan.settings.pool
+        # Only its sender knows that a sent training is a trial.
+        for tag in watch.run.tags:
+            if tag.startswith(TRIAL):
+                self.plan = replace(self.plan, trial=tag.removeprefix(TRIAL))
         # Work that is sent to a pool, perhaps more than once, is a part of the sender's run.
         force = str(watch.sender or watch.run.id) if plan.configuration.force else ""
         self.workspace = TaskWorkspace(self.plan.settings, force, watch.outage_seconds, resources)
@@ -63,6 +69,9 @@ class FlowContext:
         self.counts: dict[str, float] = {}
         # The scores that have their runs, which a retried task must not log again.
         self.logged: set[tuple[str, str]] = set()
+        # The settings that built each corpus, by its name, where they are known.
+        self.builds: dict[str, Values] = {}
+        self.url = without_credentials(flow_run.ui_url or "")
         self._resources = resources
         self._run: Run | None = None
         self.pool = Dispatcher(self.experiment, self.run, watch) if sends else None
@@ -128,7 +137,6 @@ class FlowContext:
         self, stage: str, name: str, parent: Run, tags: Values, resumes: Any
     ) -> Iterator[Run]:
         """A run that ends as the block ends: FINISHED, FAILED, or KILLED by a signal."""
-        link = without_credentials(flow_run.ui_url or "")
         tags = {
             **code_tags(),
             **process_tags(psutil.Process()),
@@ -136,8 +144,8 @@ class FlowContext:
             "profile": self.plan.configuration.profile,
             "engine": self.plan.settings.engine,
             FLOW_RUN: flow_run.id,
-            "prefect.url": link,
-            "mlflow.note.content": f"[Open this run in Prefect]({link})",
+            "prefect.url": self.url,
+            "mlflow.note.content": f"[Open this run in Prefect]({self.url})",
             **tags,
         }
         tracker = self.tracker
@@ -178,6 +186,11 @@ def tracked(stage: str, plan: Plan) -> Iterator[None]:
                 context.pool.stop()
             context.run.log(context.counts)
             _report_omissions(context)
+            if watch.run.deployment_id and watch.summary.line():
+                log.info(watch.summary.line())
+            link = context.run.url if context.run.id else None
+            page = watch.summary.as_markdown(link, context.experiment.omissions)
+            show_markdown("summary", "Start here: the result, the outputs and the next step", page)
 
 
 def _report_omissions(context: FlowContext) -> None:
@@ -195,13 +208,14 @@ def _report_omissions(context: FlowContext) -> None:
     context.run.log(tags={"ldkp.left_out": omissions.summary()[:5000]})
     listing = json.dumps([asdict(each) for each in omissions.values()], indent=1)
     context.run.log_text("left-out.json", listing)
-    show_omissions(omissions)
+    show_markdown("left-out", "What this run left out", left_out(omissions))
 
 
 def record(run: Run, name: str, output: Output) -> Output:
     run.log_output(output)
-    if name in ("map", "tag", "split"):
+    if name in _BUILT:
         # Each of these steps carries on the counts of the one before.
         current().experiment.omissions.note_dropped("rows of the build's input", output.counts)
+        current().watch.summary.note(_BUILT[name], output.location)
     log.info(f"{name}: {'reused' if output.reused else 'done'}")
     return output

@@ -1,23 +1,30 @@
 """How ldkp's flows and tasks are declared."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 from prefect import Flow, Task, flow
 from prefect.cache_policies import NO_CACHE
+from prefect.context import FlowRunContext
 from prefect.exceptions import CancelledRun
 from prefect.futures import PrefectFuture
 from prefect.runtime import flow_run
-from prefect.states import Cancelled, Completed
+from prefect.states import Cancelled, Completed, Failed
 
 from ldkp.errors import LdkpError, can_pass
-from ldkp.experiment.configuration import check_urls
+from ldkp.experiment.configuration import SecretInUrl, check_urls
 from ldkp.experiment.omissions import listening
 from ldkp.platform.context import current
 from ldkp.platform.display import show_logs
-from ldkp.platform.watch import watched
+from ldkp.platform.forms import from_form
+from ldkp.platform.naming import is_generated
+from ldkp.platform.watch import SENT_BY, Watch, watched
+from ldkp.platform.wording import with_its_field
+from ldkp.settings.loading import flatten
+from ldkp.stages.remote_errors import explain_remote
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -29,14 +36,13 @@ _PARAMETERS = """Args:
         keyphrases: KP20k, OAGKX or your own keyphrase records. Empty for the synthetic sample.
         corpus: Test corpora: files, built folders, URLs, or names such as ldkp3k/small/test.
         method: The extractor to train.
-        models: Folders or URLs of trained models.
+        models: Trained models: folders, URLs, or addresses such as models:/ldkp-ranker@champion.
         train: Training corpora. By default, the training splits of the test corpora.
         validation: Validation corpora. By default, the validation splits of the training corpora.
         out: A folder or URL to copy the tables and the report to.
-        profile: Ready-made settings. `demo` is tiny, `cpu` suits a laptop, `gpu` trains
-            longformer-base-4096, and `paper` follows the paper's own procedure. `auto` is `demo`
-            for the sample, and otherwise `gpu` or `cpu` by the hardware.
-        settings: Changes to the profile. A field that says `profile` takes the profile's value.
+        profile: Ready-made settings. demo is tiny, cpu suits a laptop, gpu trains the full
+            Longformer, paper follows the paper. auto goes by the input and the hardware.
+        settings: Changes to the profile. An empty field changes nothing.
         force: Redo all work, and reuse nothing that an earlier run stored."""
 
 
@@ -83,8 +89,14 @@ def ldkp_flow(name: str, run_name: Callable[..., str]) -> Callable[[Callable[P, 
     """A flow that ends in `profile`, `settings` and `force`. `run_name` gets them all by name."""
 
     def name_run() -> str:
+        context = FlowRunContext.get()
+        assert context and context.flow_run
+        run = context.flow_run
+        is_sent = any(tag.startswith(SENT_BY) for tag in run.tags)
+        if not (is_sent or is_generated(run.name)):
+            return run.name
         # An error here would crash the run. The flow's own checks report it.
-        with suppress(LdkpError, OSError):
+        with suppress(Exception):
             return run_name(**flow_run.parameters)
         return name
 
@@ -92,18 +104,24 @@ def ldkp_flow(name: str, run_name: Callable[..., str]) -> Callable[[Callable[P, 
         @wraps(function)
         def body(*arguments: P.args, **named: P.kwargs) -> Any:
             show_logs()
-            check_urls([*arguments, *named.values()])
             try:
-                with watched() as watch, listening() as omissions:
+                with watched() as watch, listening() as omissions, _explained(watch):
                     result = function(*arguments, **named)
                     watch.hand_back(result)
             except CancelledRun as error:
                 # Prefect would call it a failed or a crashed one.
                 return Cancelled(message=str(error))
+            except LdkpError as error:
+                if not watch.run.deployment_id:
+                    raise
+                # Raised, it would come with a traceback.
+                return Failed(message=with_its_field(str(error), watch.run.parameters), data=error)
             if faults := omissions.summary("input", "method"):
                 message = f"Left out {faults}. The next run tries these again."
-                return Completed(name="Incomplete", message=message, data=result)
-            return result
+                return Completed(
+                    name="Incomplete", message=f"{message} {watch.summary.line()}", data=result
+                )
+            return Completed(message=watch.summary.line() or None, data=result)
 
         summary, _, own = (function.__doc__ or "").partition("Args:")
         body.__doc__ = f"{summary.rstrip()}\n\n    {_PARAMETERS}{own}"
@@ -115,3 +133,24 @@ def ldkp_flow(name: str, run_name: Callable[..., str]) -> Callable[[Callable[P, 
         )(body)
 
     return declare
+
+
+@contextmanager
+def _explained(watch: Watch) -> Iterator[None]:
+    """Refuses a secret among the parameters, and words the errors of remote places."""
+    parameters = flow_run.parameters
+    changes = parameters.get("settings", {})
+    try:
+        check_urls([*parameters.values(), *flatten(changes).values()])
+    except SecretInUrl as error:
+        watch.prefect.ask(lambda client: client.update_flow_run(watch.run.id, parameters={}))
+        raise LdkpError(f"{error} The parameters are erased, but revoke that secret.") from None
+    try:
+        yield
+    except Exception as error:
+        given = [parameters.get("out"), parameters.get("model"), *parameters.get("models", ())]
+        with suppress(LdkpError):
+            given += [from_form(changes).get("store") or os.environ.get("LDKP_STORE")]
+        if explained := explain_remote(error, *filter(None, given)):
+            raise explained from error
+        raise

@@ -23,7 +23,6 @@ from ldkp.errors import LdkpError, final
 from ldkp.experiment.steps import Experiment
 from ldkp.experiment.systems import System
 from ldkp.platform.connection import is_outage
-from ldkp.platform.forms import to_form
 from ldkp.platform.orphans import close_runs_of
 from ldkp.platform.watch import HEARTBEAT, REPLACED, RESULT, SENT_BY, Watch, sender_of
 from ldkp.stages import digest
@@ -40,6 +39,7 @@ REMINDER_SECONDS = 60
 CANCEL_SECONDS = 12
 # The tag of a sent run begins so, and ends in a digest of what it was asked.
 _WORK = "work:"
+TRIAL = "trial:"
 _SILENT = "it fell silent"
 _UNFINISHED = {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING"]}}
 # These start a run at once. Any other kind of pool may have a queue of its own.
@@ -75,10 +75,10 @@ class Dispatcher:
         """The flow's result. A run whose worker dies is started again."""
         name, configuration = f"{flow} {system.title}", self._experiment.plan.configuration
         store = self._experiment.workspace.store
-        form = to_form(configuration.overrides | system.changes | {"store": store.location})
+        form = configuration.overrides | system.changes | {"store": store.location}
         parameters |= {"profile": configuration.profile, "settings": form}
         parameters = to_jsonable_python(parameters | {"force": configuration.force})
-        work = _WORK + digest([flow, parameters, store.force])
+        work = _WORK + digest([flow, parameters, store.force, self._experiment.plan.trial])
         with final():
             for _ in range(self._patience.attempts):
                 id = self._adopt(name, work) or self._start(flow, name, parameters, work)
@@ -139,12 +139,12 @@ class Dispatcher:
         self._watch.is_wanted()
         self._pause(0)
         # If only the answer is lost, the next try gets the same run.
-        once = uuid.uuid4().hex
+        once, trial = uuid.uuid4().hex, self._experiment.plan.trial
         started = self._outlast(
             lambda: run_deployment(
                 deployment.id,
                 parameters=parameters,
-                tags=[SENT_BY + (self._parent.id or ""), work],
+                tags=[SENT_BY + (self._parent.id or ""), work, *[TRIAL + trial] * bool(trial)],
                 flow_run_name=name,
                 idempotency_key=once,
                 timeout=0,

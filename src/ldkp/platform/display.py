@@ -10,11 +10,9 @@ from prefect.context import FlowRunContext, TaskRunContext
 from prefect.logging.handlers import APILogHandler
 from prefect.settings import get_current_settings
 
-from ldkp.experiment.omissions import Omissions
 from ldkp.platform.watch import Watch, current_watch
+from ldkp.platform.wording import in_a_form
 from ldkp.text.markup import markdown
-
-_LISTED = 100
 
 
 class _RunLog(APILogHandler):
@@ -33,6 +31,8 @@ class _RunLog(APILogHandler):
         if get_current_settings().logging.to_api.enabled:
             line = self.prepare(record)
             line.pop("__payload_size__", None)
+            if watch.run.deployment_id:
+                line["message"] = in_a_form(line["message"], watch.run.parameters)
             _post(watch, "a line of the log", lambda client: client.create_logs([line]))
         if progress := getattr(record, "progress", None):
             _post(watch, "a progress bar", lambda client: self._draw(client, watch, *progress))
@@ -70,12 +70,3 @@ def show_markdown(key: str, description: str, text: str) -> None:
         key=key, type="markdown", description=description, data=text, flow_run_id=watch.run.id
     )
     _post(watch, f"the artifact {key}", lambda client: client.create_artifact(artifact))
-
-
-def show_omissions(omissions: Omissions) -> None:
-    lines = []
-    for each in omissions.values():
-        lines += ["", f"**{markdown(each.what[0].upper() + each.what[1:])}: {each.count:,}**", ""]
-        lines += [f"- {markdown(name)}" for name in each.names[:_LISTED]]
-        lines += ["- The rest are in MLflow's `left-out.json`."] * bool(each.names[_LISTED:])
-    show_markdown("left-out", "What this run left out", "\n".join(lines))

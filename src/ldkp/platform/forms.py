@@ -1,89 +1,95 @@
-"""The settings as a flow takes them: each is the user's value, or is left to the profile."""
+"""The types of the flows' parameters, as the Prefect UI draws them and its server checks them."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, create_model
+from pydantic import PositiveInt, WithJsonSchema
 
+from ldkp.errors import LdkpError
 from ldkp.experiment.configuration import Configuration, Profile
 from ldkp.methods.table import METHODS, TRAINABLE
-from ldkp.settings.loading import (
-    PROFILES,
-    flatten,
-    nest,
-    profile_settings,
-    remembered_keys,
-    subgroup,
+from ldkp.settings.loading import flatten, read_overrides
+
+# The server checks this before it stores a run. Its refusal quotes the pattern, and so the comment.
+_NO_SECRET = (
+    "(?#a URL must not hold a password or a token)"
+    r"^(?!.*(://[^/@]*:[^/@]*@|https?://[^/@]*@|(?<!zip)://[^?]*\?.*=))"
 )
-from ldkp.settings.meanings import meaning_of
-from ldkp.settings.root import Settings
+_TEXT = {"type": "string", "pattern": _NO_SECRET}
+_LISTED = {"type": "string", "enum": list(METHODS)}
+_COUNT = {"type": "integer", "minimum": 1}
 
-BY_PROFILE = "profile"
-_OWN_METHOD = {"type": "string", "title": "Your own, as file.py:Class", "pattern": ":"}
-_LISTED_METHOD = {"type": "string", "title": "Of ldkp", "enum": list(METHODS)}
-MethodName = Annotated[str, WithJsonSchema({"anyOf": [_LISTED_METHOD, _OWN_METHOD]})]
+
+def _tabs(**choices: Mapping[str, Any]) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [{**each, "title": name} for name, each in choices.items()]})
+
+
+Location = Annotated[str, WithJsonSchema(_TEXT)]
+MethodName = Annotated[str, _tabs(Choose=_LISTED, Type=_TEXT)]
+MethodNames = Annotated[
+    list[str],
+    _tabs(Choose={"type": "array", "items": _LISTED}, Type={"type": "array", "items": _TEXT}),
+]
 Trainable = Annotated[str, WithJsonSchema({"type": "string", "enum": TRAINABLE})]
+Top = Annotated[PositiveInt | None, _tabs(Automatic={"type": "null"}, Number=_COUNT)]
+
+# The settings that have a field of their own in some form. A field that is empty sends nothing.
+FIELDS: dict[str, tuple[str, Mapping[str, Any], str]] = {
+    "training_papers": ("limit.train", _COUNT, "Train on only this many."),
+    "test_papers": ("limit.test", _COUNT, "Use only this many."),
+    "epochs": ("neural.epochs", _COUNT, "Of the Longformer."),
+    "encoder": (
+        "neural.encoder",
+        _TEXT,
+        "The Longformer's start: a Hugging Face name, or a folder.",
+    ),
+    "random_seed": ("seed", {"type": "integer", "minimum": 0}, "For splits and training."),
+    "text_encoding": ("encoding", _TEXT, "Of the input files, if it is not utf-8."),
+    "precision_at_k": (
+        "protocol",
+        {"type": "string", "enum": ["ldkp", "padded"]},
+        "ldkp divides by min(k, predictions), and padded by k.",
+    ),
+}
+OTHER = "other"
+_OTHER = {
+    "type": "array",
+    "items": _TEXT,
+    "description": "One KEY=VALUE an item, such as workers=2. The command ldkp settings lists all.",
+}
 
 
-def _form(group: type[BaseModel], varying: set[str], prefix: str = "") -> type[BaseModel]:
-    fields: dict[str, Any] = {}
-    for name, field in group.model_fields.items():
-        labels: dict[str, Any] = {
-            "title": name.replace("_", " ").capitalize(),
-            "description": meaning_of(group, name) or None,
-        }
-        if inner := subgroup(field):
-            form = _form(inner, varying, f"{prefix}{name}.")
-            fields[name] = (form, Field(default_factory=form, **labels))
-            continue
-        kind: Any = Annotated[field.annotation, Field(), *field.metadata]
-        default = field.get_default(call_default_factory=True)
-        # A form sends its defaults too, and these must not override the profile.
-        if prefix + name in varying:
-            kind, default = _or_by_profile(field.annotation, kind), BY_PROFILE
-        fields[name] = (kind, Field(default, json_schema_extra=_name_tabs, **labels))
-    config = ConfigDict(extra="forbid", frozen=True)
-    return create_model(group.__name__, __config__=config, __doc__=group.__doc__, **fields)
+def showing(*fields: str) -> WithJsonSchema:
+    """The settings' form, with these fields. A caller may also give any setting by its key."""
+    shown = {name: {**FIELDS[name][1], "description": FIELDS[name][2]} for name in fields}
+    properties = {
+        name: {**schema, "title": name.replace("_", " ").capitalize(), "position": place}
+        for place, (name, schema) in enumerate((shown | {OTHER: _OTHER}).items())
+    }
+    by_key = {"pattern": _NO_SECRET, "additionalProperties": {"pattern": _NO_SECRET}}
+    return WithJsonSchema(
+        {"type": "object", "properties": properties, "additionalProperties": by_key}
+    )
 
 
-def _or_by_profile(plain: Any, bounded: Any) -> Any:
-    literal: Any = Literal
-    if get_origin(plain) is Literal:
-        return literal[(BY_PROFILE, *get_args(plain))]
-    return literal[BY_PROFILE] | bounded
+Changes = dict[str, Any]
 
 
-def _name_tabs(schema: dict[str, Any]) -> None:
-    """The UI shows a tab for each of a field's types, named `str` or `None` unless it is titled."""
-    for choice in schema.get("anyOf", ()):
-        titles = {"null": "Not set", BY_PROFILE: "By profile"}
-        choice["title"] = titles.get(choice.get("const", choice.get("type")), "Set")
-        _name_tabs(choice)
+def from_form(form: Mapping[str, Any]) -> dict[str, Any]:
+    """The dotted keys and values that a form's settings give."""
+    named = {name: value for name, value in form.items() if name != OTHER}
+    pairs = form.get(OTHER) or []
+    # A row that was added and left empty.
+    pairs = [str(pair) for pair in ([pairs] if isinstance(pairs, str) else pairs) if pair]
+    changes = read_overrides(None, pairs)
+    for name, value in flatten(named).items():
+        key = FIELDS[name][0] if name in FIELDS else name
+        if key in changes:
+            raise LdkpError(f"the setting {key} is given twice")
+        # The word leaves a setting to the profile.
+        changes |= {} if value == "profile" else {key: value}
+    return changes
 
 
-def _varying() -> set[str]:
-    defaults = flatten(Settings().model_dump())
-    profiles = [flatten(profile_settings(name).model_dump()) for name in PROFILES]
-    return {key for values in profiles for key in values if values[key] != defaults[key]}
-
-
-if TYPE_CHECKING:
-    SettingsForm = Settings
-else:
-    SettingsForm = _form(Settings, _varying() | remembered_keys(TRAINABLE))
-UNTOUCHED = SettingsForm()
-
-
-def to_form(overrides: Mapping[str, Any]) -> SettingsForm:
-    return SettingsForm.model_validate(nest(overrides))
-
-
-def from_form(form: SettingsForm) -> dict[str, Any]:
-    """The dotted keys and values that differ from an untouched form."""
-    untouched = flatten(UNTOUCHED.model_dump(mode="json"))
-    values = flatten(form.model_dump(mode="json"))
-    return {key: value for key, value in values.items() if value != untouched[key]}
-
-
-def configured(profile: Profile, form: SettingsForm, force: bool) -> Configuration:
+def configured(profile: Profile, form: Mapping[str, Any], force: bool) -> Configuration:
     return Configuration.of(profile, from_form(form), force)

@@ -19,8 +19,9 @@ from ldkp.platform.watch import BEAT_SECONDS, HEARTBEAT, is_cancelled
 from ldkp.stages import digest
 from ldkp.tracking.runs import Tracker
 
-FLOW_RUN, HOST, PROCESS = "prefect.flow_run_id", "ldkp.host", "ldkp.process"
-_SPACE = "ldkp.process_space"
+FLOW_RUN, HOST = "prefect.flow_run_id", "ldkp.host"
+# MLflow's pages do not show tags that begin so.
+PROCESS, _SPACE = "mlflow.ldkp.process", "mlflow.ldkp.process_space"
 _RUNNING = "attributes.status = 'RUNNING'"
 
 
@@ -33,7 +34,7 @@ def close_orphans(tracker: Tracker, prefect: SyncPrefectClient, silence: float |
 
     Dead is a process that is gone or, given a number of seconds, one that is silent so long.
     """
-    runs = tracker.find(_RUNNING, f"tags.`{PROCESS}` LIKE '%'")
+    runs = tracker.find(_RUNNING, f"tags.`{HOST}` LIKE '%'")
     silent: list[FlowRun] = []
     for id, tags in {run.data.tags[FLOW_RUN]: run.data.tags for run in runs}.items():
         is_gone = tags.get(_SPACE) == _process_space() and not _is_alive(tags[PROCESS])

@@ -25,6 +25,7 @@ from prefect.exceptions import CancelledRun, ObjectNotFound, TerminationSignal
 from prefect.states import Cancelled, Running
 
 from ldkp.platform.connection import Connection, patience
+from ldkp.platform.summary import Summary
 from ldkp.settings.root import PoolSettings
 from ldkp.stages import pool
 from ldkp.stages.outages import Outbox
@@ -64,7 +65,7 @@ class Watch:
     def __init__(self, run: FlowRun) -> None:
         self.run, self.prefect = run, Connection()
         self.outbox = Outbox("Prefect", patience)
-        self.patience = PoolSettings()
+        self.patience, self.summary = PoolSettings(), Summary()
         # Set when the run must end early, for whatever reason.
         self.stopping = threading.Event()
         self.replaced = False

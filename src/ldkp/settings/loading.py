@@ -2,7 +2,7 @@
 
 import codecs
 import difflib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from ldkp.errors import LdkpError
-from ldkp.settings import corpus, neural, ranker
+from ldkp.settings import corpus, neural
 from ldkp.settings.base import Profile, Profiles
 from ldkp.settings.root import Settings
 
@@ -72,16 +72,6 @@ def setting_fields(group: type[BaseModel] = Settings) -> Iterator[tuple[str, Fie
             yield from ((f"{name}.{key}", leaf) for key, leaf in setting_fields(inner))
         else:
             yield name, field
-
-
-def remembered_keys(classical_methods: Iterable[str]) -> set[str]:
-    """The settings that a model saves. To set one to its default is not to leave it alone."""
-    groups = tuple(f"classical.{method}." for method in classical_methods)
-    return {
-        *(key for key, _ in setting_fields() if key.startswith(groups)),
-        *(f"neural.{name}" for name in neural.REMEMBERED),
-        *(f"ranker.{name}" for name in ranker.REMEMBERED),
-    }
 
 
 def subgroup(field: FieldInfo) -> type[BaseModel] | None:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
@@ -17,6 +18,7 @@ from ldkp.errors import LdkpError
 from ldkp.scoring.scorecard import Scorecard
 from ldkp.scoring.standings import HEADLINES, Standings
 from ldkp.text import markup
+from ldkp.tracking.leaderboard import NAME
 from ldkp.tracking.store import experiment_id, pages
 
 ARTIFACTS = "scores"
@@ -40,6 +42,11 @@ class ScoredRun:
         return self.card.corpus_fingerprint, self.card.protocol
 
 
+@dataclass(frozen=True)
+class RunStandings(Standings):
+    run_ids: Mapping[str, str] = field(default_factory=dict)
+
+
 class Runs:
     """The experiment's runs, newest first."""
 
@@ -55,8 +62,8 @@ class Runs:
                 return self._client.get_run(name)
         # MLflow's filters cannot quote every name, so they only narrow the search.
         plain = "".join(letter if letter.isalnum() else "_" for letter in name)
-        named = self._search(f"attributes.run_name LIKE '{plain}'")
-        found = [run for run in named if run.info.run_name == name]
+        named = self._search(f"attributes.run_name LIKE '%{plain}'")
+        found = [run for run in named if name in (run.info.run_name, run.data.tags.get(NAME))]
         if not found and _ID.fullmatch(name):
             found = list(self._search(f"attributes.run_id LIKE '{name}%'"))
         if len(found) == 1:
@@ -119,7 +126,7 @@ def compare_runs(
     score: str = HEADLINES[0],
     corpus: str | None = None,
     methods: Sequence[str] = (),
-) -> list[Standings]:
+) -> list[RunStandings]:
     """Standings for each corpus. Every named run must have been scored on the same ones."""
     chosen = {}
     for name in names:
@@ -158,7 +165,7 @@ def listing(runs: Sequence[Run]) -> str:
     return markup.terminal_table(["id", "started", "name", "corpus", "status"], rows, left=5)
 
 
-def _standings(runs: Sequence[ScoredRun], origins: Mapping[str, str], score: str) -> Standings:
+def _standings(runs: Sequence[ScoredRun], origins: Mapping[str, str], score: str) -> RunStandings:
     for run in runs:
         if score not in run.card.scores:
             known = ", ".join(name for name in run.card.scores if "/f1_" in name)
@@ -174,7 +181,8 @@ def _standings(runs: Sequence[ScoredRun], origins: Mapping[str, str], score: str
     )
     cards = max(choices, key=len)
     wanted = list(dict.fromkeys([score, *HEADLINES]))[: len(HEADLINES)]
-    return Standings(runs[0].corpus, cards, wanted=wanted)
+    ids = {label: run.id for label, run in zip(cards, runs, strict=True)}
+    return RunStandings(runs[0].corpus, cards, wanted=wanted, run_ids=ids)
 
 
 def _refusal(chosen: dict[str, list[ScoredRun]]) -> str:
@@ -189,3 +197,30 @@ def _refusal(chosen: dict[str, list[ScoredRun]]) -> str:
         f"be ranked:\n{table}"
         "Benchmark them together, or keep a corpus that they share with --corpus."
     )
+
+
+def as_data(standings: RunStandings) -> dict[str, Any]:
+    """For scripts. Scores run from 0 to 1, and the methods from the best."""
+    score, common = standings.names[0], standings.common
+    return {
+        "corpus": standings.corpus,
+        "corpus_fingerprint": common.corpus_fingerprint,
+        "protocol": common.protocol,
+        "papers": len(common.ids),
+        "score": score,
+        "methods": [
+            {
+                "label": label,
+                "run_id": standings.run_ids[label],
+                "value": card.metrics[score],
+                "interval": card.intervals[score],
+                "leads": label in standings.leaders[score],
+                "metrics": card.metrics,
+            }
+            for label, card in standings.ranked.items()
+        ],
+        "comparisons": [
+            asdict(pair) | {"significant": pair.significant}
+            for pair in standings.comparisons[score]
+        ],
+    }

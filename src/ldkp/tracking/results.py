@@ -1,16 +1,21 @@
 """What a corpus, a training, a prediction and its scores leave in their runs."""
 
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from typing import Any
 
+from mlflow import MlflowClient
+from mlflow.entities import LoggedModelInput, Param
+from mlflow.exceptions import MlflowException
 from pydantic_core import to_jsonable_python
 
 from ldkp.corpora.corpus import Corpus
 from ldkp.corpora.preparation import open_prepared
+from ldkp.experiment.bearing import of_training
+from ldkp.experiment.challenge import Challenge
 from ldkp.experiment.plan import Pass
-from ldkp.experiment.steps import Scored
+from ldkp.experiment.steps import Predicted, Scored
 from ldkp.methods.checkpoints import CURVES, Checkpoints, read_curves
 from ldkp.methods.models import Model
 from ldkp.methods.prediction import Predictor
@@ -20,13 +25,17 @@ from ldkp.readers.predictions import PREDICTIONS
 from ldkp.settings.loading import flatten
 from ldkp.settings.root import Settings
 from ldkp.stages import Output, Stage, Workspace, read_manifest
+from ldkp.stages.sources import without_credentials
 from ldkp.stages.store import Store
+from ldkp.tracking.champion import consider
 from ldkp.tracking.faults import patience
-from ldkp.tracking.registry import register_model
-from ldkp.tracking.runs import Run, Tracker
+from ldkp.tracking.leaderboard import headlines
+from ldkp.tracking.registry import address_of, logged_id, register_model, version_of
+from ldkp.tracking.runs import Run, Tracker, points
 
 log = logging.getLogger(__name__)
 
+Values = Mapping[str, Any]
 TRAINING, _FORCE = "ldkp.training", "ldkp.force"
 
 
@@ -46,26 +55,61 @@ def log_predictions(run: Run, work: Pass, outputs: Sequence[Output]) -> None:
     run.log(counts, tags={"ldkp.reused": reused, "corpus": work.corpus.name})
 
 
-def log_scores(run: Run, scored: Scored, settings: Settings) -> None:
-    """Every method logs the same names, so that they line up."""
-    row = scored.predicted
-    train = open_prepared(row.train) if row.train else None
+def log_scores(run: Run, scored: Scored, settings: Settings, builds: Values) -> None:
+    """Every method logs the same names, so that they line up. `builds` made the corpora."""
+    row, corpus, client = scored.predicted, scored.corpus, run.tracker.client
+    method, train = find_method(row.method), open_prepared(row.train) if row.train else None
     labels = {
         "method": row.method,
-        "corpus": scored.corpus.name,
+        "corpus": corpus.name,
         "size": size_tag(train),
-        "engine": settings.engine if find_method(row.method).reference else "ldkp",
+        "engine": settings.engine if method.reference else "ldkp",
         "protocol": settings.protocol,
     }
     chosen: Any = to_jsonable_python(Predictor(row.method).chosen(settings), fallback=str)
-    params = (row.params or flatten({"prediction": chosen})) | labels
+    params = (row.params or flatten({"prediction": chosen})) | dict(builds) | labels
+    params |= fingerprints({"test": corpus, "training": train if method.trainable else None})
     tags = labels | {"ldkp.output": row.predictions, "ldkp.reused": str(row.reused).lower()}
-    # MLflow's plots start with the metric that was logged first.
-    metrics = sorted(scored.result.metrics.items(), key=lambda item: item[0] != "all/f1_at_5")
-    run.log(dict(metrics), params, tags | _revisions(scored.corpus, train))
-    run.log_corpora({"test": scored.corpus, "training": train})
+    metrics = headlines(scored.result.metrics) | scored.result.metrics
+
+    def log_with_model(id: str) -> None:
+        version = version_of(client, row.model_fingerprint, row.model) if row.model else None
+        known = dict(params) | _model_params(client, row, version)
+        model_id = logged_id(version) if version else None
+        data = {"dataset_name": corpus.name, "dataset_digest": corpus.fingerprint}
+        links = {"model_id": model_id, **data} if model_id else {}
+        listed = [Param(key, str(value)) for key, value in known.items()]
+        client.log_batch(id, points({0: metrics}, **links), listed)
+        if version:
+            client.set_tag(id, "ldkp.model", address_of(version))
+        if model_id:
+            client.log_inputs(id, models=[LoggedModelInput(model_id)])
+
+    run.log(tags=tags | _revisions(corpus, train))
+    run.log_corpora({"test": corpus, "training": train})
+    run.call("the scores", log_with_model)
     run.log_files(scored.result.output.path(), "scores")
     run.log_files(scored.predictions.path(PREDICTIONS))
+
+
+def _model_params(client: MlflowClient, row: Predicted, version: Any) -> dict[str, Any]:
+    """Which model it is and, from its training run, what made it."""
+    if not row.model:
+        return {}
+    params = {"model": without_credentials(row.model), "model.fingerprint": row.model_fingerprint}
+    if version:
+        params["model"] = address_of(version)
+        # Its run may be on another server, or deleted for good.
+        with suppress(MlflowException):
+            trained = client.get_run(version.run_id).data.params
+            params |= of_training(find_method(row.method), trained)
+            params |= {key: value for key, value in trained.items() if key.startswith("data.")}
+    return params
+
+
+def fingerprints(corpora: Mapping[str, Corpus | None]) -> dict[str, str]:
+    """As parameters, since Compare shows no data sets."""
+    return {f"data.{role}": f"{c.name} {c.fingerprint}" for role, c in corpora.items() if c}
 
 
 def size_tag(train: Corpus | None) -> str:
@@ -104,9 +148,17 @@ def train_with_curves(run: Run, stage: Stage, workspace: Workspace) -> Model:
     return model
 
 
-def register(run: Run, model: Model, is_wanted: Callable[[], bool]) -> None:
+def register(
+    run: Run,
+    model: Model,
+    trial: str,
+    challenge: Callable[[Model], Challenge | None],
+    is_wanted: Callable[[], bool],
+    tell: Callable[[str], object],
+) -> None:
     """`is_wanted` is asked after the upload, during which the run may have been cancelled."""
-    client, name, folder = run.tracker.client, f"ldkp-{model.method}", model.path
+    client, folder = run.tracker.client, model.path
+    name = "-".join(filter(None, ["ldkp", model.method, trial]))
 
     def upload(id: str) -> None:
         try:
@@ -121,5 +173,15 @@ def register(run: Run, model: Model, is_wanted: Callable[[], bool]) -> None:
         if uri:
             client.set_tag(id, "ldkp.model", uri)
             log.info(f"train {model.method}: registered as {uri}")
+            tell(uri)
+            if not trial and (decision := consider(client, uri, challenge, is_wanted)):
+                log.info(f"{name}: {decision}")
 
     run.call("the model", upload)
+
+
+def address_of_model(tracker: Tracker, model: Model) -> str | None:
+    with suppress(MlflowException):
+        version = version_of(tracker.client, model.fingerprint)
+        return address_of(version) if version else None
+    return None

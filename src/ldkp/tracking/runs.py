@@ -20,7 +20,7 @@ from ldkp.stages.outages import Outbox
 from ldkp.stages.repeating import repeating
 from ldkp.tracking.faults import patience
 from ldkp.tracking.migration import migrate_once
-from ldkp.tracking.store import experiment_id, tracking_client, ui_address
+from ldkp.tracking.store import experiment_id, page, tracking_client
 
 PARENT = "mlflow.parentRunId"
 # A write costs as much as a step of a small model, so quick steps are logged together.
@@ -85,8 +85,7 @@ class Run:
 
     @property
     def url(self) -> str:
-        experiment = f"{ui_address(self.tracker.client)}/#/experiments/{self.tracker.experiment}"
-        return f"{experiment}/runs/{self.id or ''}"
+        return page(self.tracker.client, f"experiments/{self.tracker.experiment}/runs/{self.id}")
 
     def call(self, what: str, action: Callable[..., object], *arguments: Any) -> None:
         """Call `action(run id, ...)`, now or after an outage."""
@@ -101,38 +100,38 @@ class Run:
         self.call(
             "a run's figures",
             self.tracker.client.log_batch,
-            _points({0: metrics}),
+            points({0: metrics}),
             # MLflow refuses a changed parameter, and a resumed run keeps those it began with.
             [] if self.reopened else [Param(key, str(value)) for key, value in params.items()],
             [RunTag(key, value) for key, value in tags.items()],
         )
 
     def log_curves(self, curves: Mapping[int, Mapping[str, float]]) -> None:
-        self._unsent += _points(curves)
+        self._unsent += points(curves)
         if time.monotonic() - self._sent_at >= CURVE_SECONDS:
             self._post_curves()
 
     def fill_curves(self, curves: Mapping[int, Mapping[str, float]]) -> None:
         """Add the points that an earlier attempt drew and never delivered."""
-        client, points = self.tracker.client, _points(curves)
+        client, drawn = self.tracker.client, points(curves)
 
         def fill(id: str) -> None:
-            histories = (client.get_metric_history(id, key) for key in {p.key for p in points})
+            histories = (client.get_metric_history(id, key) for key in {p.key for p in drawn})
             have = {(point.key, point.step) for history in histories for point in history}
-            client.log_batch(id, [point for point in points if (point.key, point.step) not in have])
+            client.log_batch(id, [point for point in drawn if (point.key, point.step) not in have])
 
         self._post_curves()
         self.call("the curves", fill)
 
     def _post_curves(self) -> None:
-        points, self._unsent, self._sent_at = self._unsent, [], time.monotonic()
-        self._post(points)
+        unsent, self._unsent, self._sent_at = self._unsent, [], time.monotonic()
+        self._post(unsent)
 
-    def _post(self, points: list[Metric]) -> None:
+    def _post(self, batch: list[Metric]) -> None:
         """In the background, so that a GPU never waits for the server."""
-        if points:
+        if batch:
             log_batch = self.tracker.client.log_batch
-            self.tracker.outbox.post("the curves", lambda: self.id and log_batch(self.id, points))
+            self.tracker.outbox.post("the curves", lambda: self.id and log_batch(self.id, batch))
 
     def log_corpora(self, corpora: Mapping[str, Corpus | None]) -> None:
         """Record the data as the run's inputs, each under its role."""
@@ -178,7 +177,7 @@ class Run:
                 gauge.clear_metrics()
             # By the clock, so that a resumed run's steps follow those that it has.
             step = int((_now() - self.began) / 1000 / gauges.sampling_interval)
-            self._post(_points({step: readings}))
+            self._post(points({step: readings}))
 
         with repeating(gauges.sampling_interval, sample):
             yield
@@ -188,10 +187,10 @@ def _now() -> int:
     return int(time.time() * 1000)
 
 
-def _points(curves: Mapping[int, Mapping[str, float]]) -> list[Metric]:
+def points(curves: Mapping[int, Mapping[str, float]], **links: str | None) -> list[Metric]:
     now = _now()
     return [
-        Metric(re.sub(r"[^\w ./-]", "_", name), float(value), now, step)
+        Metric(re.sub(r"[^\w ./-]", "_", name), float(value), now, step, **links)
         for step, metrics in curves.items()
         for name, value in metrics.items()
     ]

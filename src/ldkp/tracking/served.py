@@ -33,9 +33,15 @@ SIGNATURE = ModelSignature(
             *(ColSpec("string", name, required=False) for name in ("title", "abstract", "text")),
             # A list of {heading, text}. As an array type, MLflow would refuse rows that lack it.
             ColSpec(AnyType(), "sections", required=False),
+            ColSpec(AnyType(), "id", required=False),
         ]
     ),
-    Schema([ColSpec(Array(_KEYPHRASE), "keyphrases"), ColSpec("string", "error", required=False)]),
+    Schema(
+        [
+            ColSpec(Array(_KEYPHRASE), "keyphrases"),
+            *(ColSpec("string", name, required=False) for name in ("error", "id")),
+        ]
+    ),
     # Zero leaves the number to the method, as `ldkp extract` does without --top.
     ParamSchema([ParamSpec("top", "long", 0)]),
 )
@@ -64,14 +70,21 @@ class KeyphraseModel(PythonModel):
         # Through JSON, so that arrays are lists and missing values None, as in a file. MLflow has
         # dropped unknown columns, and with the last of them the rows: one empty row is refused.
         records = json.loads(model_input.to_json(orient="records")) or [{}]
+        # Ids may repeat, or be missing from some rows.
+        ids = [_text(record.pop("id", None)) for record in records]
         try:
             documents = list(ldkp.read(records))
         except ldkp.LdkpError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
         with self._lock:
             found = ldkp.extract(documents, model=self._model, top=top or None, settings=_SETTINGS)
-            answers = list(map(_answer, found))
-        return pd.DataFrame(answers, model_input.index, ["keyphrases", "error"], dtype=object)
+            answers = [(*_answer(each), id) for each, id in zip(found, ids, strict=True)]
+        return pd.DataFrame(answers, model_input.index, ["keyphrases", "error", "id"], dtype=object)
+
+
+def _text(id: Any) -> str | None:
+    # pandas makes floats of a column of numbers that has a gap.
+    return None if id is None else str(int(id) if isinstance(id, float) and id % 1 == 0 else id)
 
 
 def _answer(prediction: ldkp.Prediction) -> tuple[list[dict[str, Any]], str | None]:

@@ -102,7 +102,9 @@ def pages(search: Callable[..., Any], *arguments: Any) -> Iterator[Any]:
         yield from page
 
 
-def ui_address(client: MlflowClient) -> str:
-    """Where a browser finds the store: for a local one, where `ldkp up` will show it."""
+def page(client: MlflowClient, path: str) -> str:
+    """Where a browser finds a page of the store: for a local one, where `ldkp up` will show it."""
     uri = os.environ.get("MLFLOW_UI_URL") or client.tracking_uri
-    return without_credentials(uri).rstrip("/") if uri.startswith("http") else Addresses().mlflow
+    server = without_credentials(uri).rstrip("/") if uri.startswith("http") else Addresses().mlflow
+    # Without this, MLflow opens its view for LLM traces.
+    return f"{server}/#/{path}{'&' if '?' in path else '?'}workflowType=machine_learning"
