@@ -66,16 +66,16 @@ def ngrams(analysis: Analysis, allowed: Mask, longest: int) -> Spans:
 
 def span_hashes(analysis: Analysis, spans: Spans) -> Hashes:
     """For a span of wordlike tokens, the `key_hash` of its `phrase_key`."""
-    return _polynomial(*analysis.hashes, spans)
+    return polynomial(*analysis.hashes, spans)
 
 
 def span_identities(vocabulary: Vocabulary, spans: Spans) -> Hashes:
     """Numbers that are equal for spans with the same entries, token by token, in a vocabulary."""
     values = (vocabulary.ids + 1).astype(np.uint64)
-    return _polynomial(values, np.full_like(values, BASE), spans)
+    return polynomial(values, np.full_like(values, BASE), spans)
 
 
-def _polynomial(values: Hashes, shifts: Hashes, spans: Spans) -> Hashes:
+def polynomial(values: Hashes, shifts: Hashes, spans: Spans) -> Hashes:
     hashes = values[spans.starts]
     longer, done = np.flatnonzero(spans.lengths > 1), 1
     while len(longer):

@@ -11,15 +11,23 @@ from ldkp.settings.classical import KPMinerSettings, NgramSettings
 _ENOUGH_CANDIDATES = 10
 
 
+def tfidf_candidates(analysis: Analysis, settings: NgramSettings) -> Candidates:
+    return plain_ngrams(analysis, settings.longest)
+
+
 def tfidf(analysis: Analysis, settings: NgramSettings, background: Background) -> Ranking:
-    candidates = plain_ngrams(analysis, settings.longest)
+    candidates = tfidf_candidates(analysis, settings)
     return ranked(candidates, background.counts.tfidf(candidates))
+
+
+def kpminer_candidates(analysis: Analysis, settings: KPMinerSettings) -> Candidates:
+    early = early_phrases(analysis, settings)
+    return early.where(early.counts >= least_frequency(early, settings))
 
 
 def kpminer(analysis: Analysis, settings: KPMinerSettings, background: Background) -> Ranking:
     """Early, repeated phrases by TF-IDF, with compounds boosted to make up for their rarity."""
-    candidates = early_phrases(analysis, settings)
-    candidates = candidates.where(candidates.counts >= least_frequency(candidates, settings))
+    candidates = kpminer_candidates(analysis, settings)
     tf, compound = candidates.counts, candidates.first.lengths > 1
     boost = min(tf.sum() / (max(tf[compound].sum(), 1) * settings.alpha), settings.sigma)
     # A compound is taken to occur in no other document.

@@ -9,11 +9,19 @@ from ldkp.methods.classical.selection import by_stems, noun_phrases, plain_ngram
 from ldkp.settings.classical import NgramSettings
 
 
+def kea_candidates(analysis: Analysis, settings: NgramSettings) -> Candidates:
+    return plain_ngrams(analysis, settings.longest)
+
+
+def wingnus_candidates(analysis: Analysis, settings: NgramSettings) -> Candidates:
+    return by_stems(analysis, noun_phrases(analysis, f"[na]{{,{settings.longest - 1}}}n"))
+
+
 def kea_features(
     analysis: Analysis, settings: NgramSettings, counts: PhraseCounts
 ) -> tuple[Candidates, Floats]:
     """TF-IDF and first position, of plain n-grams."""
-    candidates = plain_ngrams(analysis, settings.longest)
+    candidates = kea_candidates(analysis, settings)
     return candidates, _scaled(counts.tfidf(candidates), candidates.first.starts)
 
 
@@ -21,7 +29,7 @@ def wingnus_features(
     analysis: Analysis, settings: NgramSettings, counts: PhraseCounts
 ) -> tuple[Candidates, Floats]:
     """TF-IDF, first position and length, of short phrases that end in a noun."""
-    candidates = by_stems(analysis, noun_phrases(analysis, f"[na]{{,{settings.longest - 1}}}n"))
+    candidates = wingnus_candidates(analysis, settings)
     first = candidates.first
     return candidates, _scaled(counts.tfidf(candidates), first.starts, first.lengths)
 

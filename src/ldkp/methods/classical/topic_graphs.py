@@ -22,7 +22,7 @@ _BLOCK, _EXACT = 128, 4096
 
 def topicrank(analysis: Analysis, settings: TopicRankSettings, background: Background) -> Ranking:
     """PageRank over the complete graph of topics. One candidate stands for each topic."""
-    candidates = _candidates(analysis, settings)
+    candidates = topicrank_candidates(analysis, settings)
     if not len(candidates):
         return Ranking()
     topics = _topics(candidates, settings)
@@ -39,7 +39,7 @@ def multipartiterank(
     analysis: Analysis, settings: MultipartiteRankSettings, background: Background
 ) -> Ranking:
     """PageRank over candidates, which are linked only across topics."""
-    candidates = _candidates(analysis, settings)
+    candidates = multipartiterank_candidates(analysis, settings)
     if not len(candidates):
         return Ranking()
     topics = _topics(candidates, settings)
@@ -53,7 +53,7 @@ def multipartiterank(
     return ranked(candidates, pagerank(weights))
 
 
-def _candidates(analysis: Analysis, settings: TopicGraphSettings) -> Candidates:
+def topicrank_candidates(analysis: Analysis, settings: TopicGraphSettings) -> Candidates:
     spans = runs(analysis, nouns_and_adjectives(analysis))
     candidates = plain(by_stems(analysis, spans[spans.lengths <= LONGEST_PLAIN]))
     if len(candidates) <= settings.most_candidates:
@@ -63,6 +63,9 @@ def _candidates(analysis: Analysis, settings: TopicGraphSettings) -> Candidates:
         "(the setting most_candidates)"
     )
     return candidates.where(among_best(candidates.counts, settings.most_candidates))
+
+
+multipartiterank_candidates = topicrank_candidates
 
 
 def _topics(candidates: Candidates, settings: TopicGraphSettings) -> Ints:

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from ldkp.methods.analysis import Analysis, Floats, Ints, Mask, Spans, among_best, group, runs
+from ldkp.methods.analysis import (
+    Analysis,
+    Candidates,
+    Floats,
+    Ints,
+    Mask,
+    Spans,
+    among_best,
+    group,
+    runs,
+)
 from ldkp.methods.classical.background import Background
 from ldkp.methods.classical.graphs import nearby, pagerank
 from ldkp.methods.classical.ranking import Ranking, ranked
@@ -57,21 +67,40 @@ def word_graph(analysis: Analysis, window: int) -> WordGraph:
     return WordGraph(analysis, stems[words.first.starts], tokens, words.ids, links + links.T)
 
 
-def textrank(analysis: Analysis, settings: TextRankSettings, background: Background) -> Ranking:
-    """An unweighted graph. Adjacent keywords form the phrases."""
+def textrank_candidates(analysis: Analysis, settings: TextRankSettings) -> Candidates:
+    """Adjacent keywords form the phrases."""
+    if not settings.top_share:
+        return singlerank_candidates(analysis, settings)
     graph = word_graph(analysis, settings.window)
-    scores, keywords = graph.rank(weighted=False), nouns_and_adjectives(analysis)
+    return _of_best_words(graph, graph.rank(weighted=False), settings)
+
+
+def singlerank_candidates(analysis: Analysis, settings: WordGraphSettings) -> Candidates:
+    return _short(analysis, runs(analysis, nouns_and_adjectives(analysis)), settings)
+
+
+def positionrank_candidates(analysis: Analysis, settings: WordGraphSettings) -> Candidates:
+    return _short(analysis, noun_phrases(analysis, ADJECTIVES_THEN_NOUNS), settings)
+
+
+topicalpagerank_candidates = positionrank_candidates
+
+
+def textrank(analysis: Analysis, settings: TextRankSettings, background: Background) -> Ranking:
+    """An unweighted graph."""
+    graph = word_graph(analysis, settings.window)
+    scores = graph.rank(weighted=False)
     if settings.top_share:
-        chosen = among_best(scores, int(len(scores) * settings.top_share))
-        keywords = graph.of_tokens(chosen) > 0
-    return _phrases(graph, scores, runs(analysis, keywords), settings, _NUDGE)
+        return _phrases(graph, scores, _of_best_words(graph, scores, settings), settings, _NUDGE)
+    return _phrases(graph, scores, textrank_candidates(analysis, settings), settings, _NUDGE)
 
 
 def singlerank(analysis: Analysis, settings: WordGraphSettings, background: Background) -> Ranking:
     """Edges weigh as much as their words co-occur (Wan and Xiao, 2008)."""
     graph = word_graph(analysis, settings.window)
-    spans = runs(analysis, nouns_and_adjectives(analysis))
-    return _phrases(graph, graph.rank(), spans, settings, _NUDGE)
+    return _phrases(
+        graph, graph.rank(), singlerank_candidates(analysis, settings), settings, _NUDGE
+    )
 
 
 def positionrank(
@@ -81,7 +110,7 @@ def positionrank(
     graph = word_graph(analysis, settings.window)
     early = np.bincount(graph.nodes, 1 / (graph.tokens + 1)).astype(float)
     scores = graph.rank(preference=early)
-    return _phrases(graph, scores, noun_phrases(analysis, ADJECTIVES_THEN_NOUNS), settings)
+    return _phrases(graph, scores, positionrank_candidates(analysis, settings), settings)
 
 
 def topicalpagerank(
@@ -91,13 +120,26 @@ def topicalpagerank(
     assert background.topics
     graph = word_graph(analysis, settings.window)
     scores = graph.rank(preference=background.topics.importance(analysis, graph.stems))
-    return _phrases(graph, scores, noun_phrases(analysis, ADJECTIVES_THEN_NOUNS), settings)
+    return _phrases(graph, scores, topicalpagerank_candidates(analysis, settings), settings)
+
+
+def _of_best_words(graph: WordGraph, scores: Floats, settings: TextRankSettings) -> Candidates:
+    assert settings.top_share
+    keywords = graph.of_tokens(among_best(scores, int(len(scores) * settings.top_share))) > 0
+    return _short(graph.analysis, runs(graph.analysis, keywords), settings)
+
+
+def _short(analysis: Analysis, spans: Spans, settings: WordGraphSettings) -> Candidates:
+    return by_stems(analysis, spans[spans.lengths <= settings.longest])
 
 
 def _phrases(
-    graph: WordGraph, words: Floats, spans: Spans, settings: WordGraphSettings, nudge: float = 0
+    graph: WordGraph,
+    words: Floats,
+    candidates: Candidates,
+    settings: WordGraphSettings,
+    nudge: float = 0,
 ) -> Ranking:
-    candidates = by_stems(graph.analysis, spans[spans.lengths <= settings.longest])
     scores = candidates.first.sum(graph.of_tokens(words))
     if settings.normalised:
         scores /= candidates.first.lengths

@@ -6,7 +6,7 @@ import numpy as np
 from rapidfuzz.distance.Levenshtein import normalized_similarity
 
 from ldkp.documents import Keyphrase
-from ldkp.methods.analysis import Analysis, Floats, Ints, Spans, group, span_identities
+from ldkp.methods.analysis import Analysis, Candidates, Floats, Ints, Spans, group, span_identities
 from ldkp.methods.analysis.tokens import ALL_CAPITALS, CAPITALISED, STOP
 from ldkp.methods.classical.background import Background
 from ldkp.methods.classical.graphs import nearby
@@ -18,12 +18,15 @@ from ldkp.settings.classical import YakeSettings
 _SHORTEST = 3
 
 
+def yake_candidates(analysis: Analysis, settings: YakeSettings) -> Candidates:
+    candidates = plain_ngrams(analysis, settings.longest)
+    first, sizes = candidates.first, analysis.sizes
+    return candidates.where((sizes[first.starts] >= _SHORTEST) & (sizes[first.lasts] >= _SHORTEST))
+
+
 def yake(analysis: Analysis, settings: YakeSettings, background: Background) -> Ranking:
     """The score is the reciprocal of the paper's, in which lower is better."""
-    candidates = plain_ngrams(analysis, settings.longest)
-    long_enough = analysis.sizes >= _SHORTEST
-    first = candidates.first
-    candidates = candidates.where(long_enough[first.starts] & long_enough[first.lasts])
+    candidates = yake_candidates(analysis, settings)
     if not len(candidates):
         return Ranking()
     # YAKE does not stem: each spelling of a candidate is scored by itself.
@@ -34,7 +37,7 @@ def yake(analysis: Analysis, settings: YakeSettings, background: Background) -> 
     tokens, owners = phrases.first.tokens(), phrases.first.owners()
     weights = _word_weights(analysis, context)[analysis.words.ids[tokens]]
     factors, terms = weights, weights.copy()
-    stop = (analysis.has(STOP) | ~long_enough)[tokens]
+    stop = (analysis.has(STOP) | (analysis.sizes < _SHORTEST))[tokens]
     loose = 1 - _binding(analysis, context, phrases.first[owners[stop]], tokens[stop])
     factors[stop], terms[stop] = 1 + loose, -loose
     product = np.exp(np.bincount(owners, np.log(factors)))

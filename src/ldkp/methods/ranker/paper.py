@@ -112,6 +112,13 @@ class Paper:
         return np.column_stack([early | (counts > 1), early, counts >= FREQUENT])
 
     @cached_property
+    def conspicuous(self) -> Mask:
+        """The candidates that are early, repeated or in a heading."""
+        in_heading = self.zones["headings"][self.candidates.occurrences.starts]
+        headed = np.bincount(self.candidates.ids, in_heading, len(self.candidates)) > 0
+        return self.kinds[:, 0] | headed
+
+    @cached_property
     def references(self) -> list[str]:
         return list(dict.fromkeys(key for keys in reference_keys(self.document) for key in keys))
 

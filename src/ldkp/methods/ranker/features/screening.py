@@ -11,7 +11,7 @@ from ldkp.methods.ranker.paper import Paper
 def salient_phrases(paper: Paper, knowledge: Knowledge) -> Phrases:
     """The candidates that are early, repeated, in a heading or a keyphrase of another paper."""
     every = Phrases(paper, knowledge, paper.candidates)
-    kept = paper.kinds[:, 0] | (every.total(paper.zones["headings"][every.starts]) > 0)
+    kept = paper.conspicuous.copy()
     kept[~kept] = knowledge.choices.of(paper.candidates.hashes[~kept]).T[3] > 0
     return every.where(kept)
 
