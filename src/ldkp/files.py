@@ -53,3 +53,11 @@ def lock(path: Path, **options: Any) -> AbstractContextManager[object]:
     from filelock import FileLock
 
     return FileLock(path, **options)
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    """A hard link, which stores nothing again, where the file system allows one."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)

@@ -1,7 +1,6 @@
 """The stage that gathers a built corpus's files, and writes its data card."""
 
 import json
-import os
 import shutil
 from collections import Counter
 from importlib.resources import files
@@ -14,17 +13,19 @@ import pyarrow as pa
 from ldkp.build.links import Part
 from ldkp.build.splits import FILES, LARGE, MEDIUM, PLACES, SMALL, TEST, VALIDATION, read_summaries
 from ldkp.build.tagged import MEASURES
+from ldkp.files import link_or_copy
 from ldkp.readers.layouts import BUILT_FORMAT
 from ldkp.stages import Counts, Output
 from ldkp.text.markup import markdown, markdown_table, terminal
 
+STATISTICS, PLOT = "statistics.json", "fields-of-study.png"
 _SIZES = {"small": [SMALL], "medium": [SMALL, MEDIUM], "large": [SMALL, MEDIUM, LARGE]}
 _SPLITS = {f"train_{size}": places for size, places in _SIZES.items()} | {
     "validation": [VALIDATION],
     "test": [TEST],
 }
 _PLOTTED, _PLOTTED_FIELDS = ("train_large", "validation", "test"), 20
-_REASONS = {
+REASONS = {
     "malformed": "Malformed line",
     "no_keyphrases": "No usable keyphrase",
     "short_title": "A title of fewer than three words",
@@ -45,8 +46,9 @@ _REASONS = {
     "title_in_other_split": "A paper in a held-out split has its title",
     "excluded": "A training paper that `corpus.exclude` names",
 }
+CLEANING = ("papers/", "lines_", "keyword_lines", "keyphrases_", "decisions")
 _ROWS = {
-    "documents": ("Documents", "{:,}"),
+    "documents": ("Documents", "{:,.0f}"),
     "mean_sentences": ("Sentences a document", "{:,.1f}"),
     "mean_words": ("Words a document", "{:,.1f}"),
     "mean_keyphrases": ("Keyphrases a document", "{:.2f}"),
@@ -69,7 +71,8 @@ def write_corpus(
     (folder / "data").mkdir()
     for number, output in enumerate(packed):
         for path in output.path().glob("*.parquet"):
-            _link(path, folder / "data" / f"{path.stem}-{number:05}.parquet")
+            # Papers fill tens of gigabytes.
+            link_or_copy(path, folder / "data" / f"{path.stem}-{number:05}.parquet")
     for part in copied:
         shutil.copyfile(part.path(), folder / part.file)
 
@@ -84,21 +87,18 @@ def write_corpus(
         "splits": statistics,
         "fields_of_study": fields,
     }
-    (folder / "statistics.json").write_text(json.dumps(report, indent=1))
-    _plot_fields(folder / "fields-of-study.png", fields, statistics)
-    card = _header(set(places.tolist())) + _card(funnel, statistics, recipe)
+    (folder / STATISTICS).write_text(json.dumps(report, indent=1))
+    _plot_fields(folder / PLOT, fields, statistics)
+    figures = flatten_splits(statistics)
+    card = _header(set(places.tolist())) + card_text(_keyed_funnel(funnel), figures, recipe)
     (folder / "README.md").write_text(card, encoding="utf-8")
-    return funnel | {
+    return funnel | figures
+
+
+def flatten_splits(statistics: dict[str, dict[str, float]]) -> dict[str, float]:
+    return {
         f"{split}/{name}": value for split, row in statistics.items() for name, value in row.items()
     }
-
-
-def _link(source: Path, target: Path) -> None:
-    """Papers fill tens of gigabytes, which a hard link does not store again."""
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copyfile(source, target)
 
 
 def _statistics(papers: pa.Table) -> dict[str, float]:
@@ -152,14 +152,8 @@ def _header(used: set[int]) -> str:
     return "\n".join([*lines, "---", "", ""])
 
 
-def _card(
-    funnel: dict[str, float], statistics: dict[str, dict[str, float]], recipe: dict[str, Any]
-) -> str:
-    steps = [["Keyphrase records", f"{funnel['rows_in']:,}"]]
-    for reason, text in _REASONS.items():
-        if dropped := funnel.get(f"dropped/{reason}"):
-            steps.append([f"{text} (`{reason}`)", f"−{dropped:,}"])
-    steps.append(["**Papers in the corpus**", f"**{funnel['rows_out']:,}**"])
+def _keyed_funnel(funnel: dict[str, float]) -> dict[str, str]:
+    """The card's three tables of counts, under the names that `statistics.json` has for them."""
 
     def counted(header: str, *prefixes: str) -> str:
         rows = [
@@ -169,10 +163,33 @@ def _card(
         ]
         return markdown_table([header, "Count"], rows)
 
+    return {
+        "funnel": steps_table(funnel, {key: f"{text} (`{key}`)" for key, text in REASONS.items()}),
+        "rules": counted("Rule", "rule/"),
+        "cleaning": counted("What", *CLEANING),
+    }
+
+
+def steps_table(funnel: Counts, reasons: dict[str, str]) -> str:
+    steps = [["Keyphrase records", f"{funnel['rows_in']:,.0f}"]]
+    for reason, text in reasons.items():
+        if dropped := funnel.get(f"dropped/{reason}"):
+            steps.append([text, f"−{dropped:,.0f}"])
+    steps.append(["**Papers in the corpus**", f"**{funnel['rows_out']:,.0f}**"])
+    return markdown_table(["Step", "Records"], steps)
+
+
+def statistics_table(counts: Counts) -> str:
+    """`counts` go by split and figure, as in `test/mean_words`."""
     figures = [
-        [title, *(form.format(row[name]) for row in statistics.values())]
+        [title, *(form.format(counts[f"{split}/{name}"]) for split in _SPLITS)]
         for name, (title, form) in _ROWS.items()
     ]
+    return markdown_table(["", *(split.replace("_", ", ") for split in _SPLITS)], figures)
+
+
+def card_text(tables: dict[str, str], splits: Counts, recipe: dict[str, Any]) -> str:
+    """The card as Markdown, around its `funnel`, `rules` and `cleaning` tables."""
     settings = [
         [markdown(name), markdown(str(value))]
         for name, value in recipe.items()
@@ -180,9 +197,7 @@ def _card(
     ]
     template = files(__package__).joinpath("card.txt").read_text(encoding="utf-8")
     return template.format(
-        funnel=markdown_table(["Step", "Records"], steps),
-        rules=counted("Rule", "rule/"),
-        cleaning=counted("What", "papers/", "lines_", "keyword_lines", "keyphrases_", "decisions"),
-        statistics=markdown_table(["", *(name.replace("_", ", ") for name in statistics)], figures),
+        **tables,
+        statistics=statistics_table(splits),
         settings=markdown_table(["Setting", "Value"], settings, left=2),
     )
