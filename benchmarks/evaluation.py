@@ -17,7 +17,8 @@ from ldkp.api import extract, read
 from ldkp.corpora.corpus import Corpus, write_shards
 from ldkp.documents import Document, Keyphrase, Prediction
 from ldkp.readers.predictions import write_predictions
-from ldkp.report.writing import report
+from ldkp.report.provenance import Provenance, Setup
+from ldkp.report.writing import Entry, report
 from ldkp.scoring import significance
 from ldkp.scoring.evaluation import evaluate
 from ldkp.scoring.scores import score_corpus
@@ -81,8 +82,11 @@ def whole(
             str(method): Output(name, str(method), {"seconds": 0}) for method in range(METHODS)
         }
 
+        run = Provenance.of("timing", 0, {}, Setup("cpu", {}, settings), {}, {}, {})
+
         def work() -> None:
-            report(evaluate(corpus, outputs, settings, workspace), [corpus], settings, workspace)
+            results = evaluate(corpus, outputs, settings, workspace)
+            report([Entry(result, corpus) for result in results], run, settings.seed, workspace)
 
         return best_seconds(work, 1)
 

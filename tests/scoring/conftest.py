@@ -5,6 +5,8 @@ import pytest
 from ldkp.corpora.corpus import Corpus, write_shards
 from ldkp.documents import Document, Keyphrase, Prediction, Section
 from ldkp.readers.predictions import write_predictions
+from ldkp.report.provenance import Provenance, Setup
+from ldkp.report.writing import Entry, report
 from ldkp.scoring.evaluation import evaluate
 from ldkp.settings.root import Settings
 from ldkp.stages.stage import Stage
@@ -49,3 +51,15 @@ def scored(workspace):
         return corpus, evaluate(corpus, predictions, Settings(**settings), workspace)
 
     return score
+
+
+@pytest.fixture
+def write_report(workspace):
+    """Reports on some corpora, each with its results."""
+
+    def write(*corpora):
+        entries = [Entry(result, corpus) for corpus, results in corpora for result in results]
+        run = Provenance.of("trial", 0, {}, Setup("cpu", {}, Settings()), {}, {}, {})
+        return report(entries, run, 0, workspace)
+
+    return write

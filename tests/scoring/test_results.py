@@ -1,47 +1,25 @@
-import csv
 import json
 import shutil
-from html.parser import HTMLParser
 
 import pytest
 
 from ldkp.documents import Document, Keyphrase, Prediction
 from ldkp.errors import LdkpError
 from ldkp.report.tables import score_table
-from ldkp.report.writing import report
 from ldkp.scoring.evaluation import evaluate
 from ldkp.scoring.scorecard import Scorecard
 from ldkp.scoring.scores import score_corpus
 from ldkp.settings.root import Settings
 from ldkp.stages.outputs import Output
+from tests.scoring.reading import Page, rows
 
 ODD = "=<b>a_b|c</b> 100%"
 METHODS = {"tfidf": ["sparse graph", "<img src=x>"], "yake": ["sparse graphs", "edge i pruning i"]}
 
 
-def rows(output, name):
-    with output.path(name).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-class Page(HTMLParser):
-    def __init__(self, output):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(output.path("report.html").read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data
-
-
 @pytest.fixture
-def reported(scored, workspace):
-    corpus, results = scored(METHODS | {ODD: []})
-    other, more = scored({"yake": ["zebra"]}, "R&D", papers=3)
-    return report(results + more, [corpus, other], Settings(), workspace)
+def reported(scored, write_report):
+    return write_report(scored(METHODS | {ODD: []}), scored({"yake": ["zebra"]}, "R&D", papers=3))
 
 
 def test_every_method_has_the_same_names_under_both_protocols(scored):
@@ -57,14 +35,17 @@ def test_every_method_has_the_same_names_under_both_protocols(scored):
     assert padded.metrics["ldkp/all/f1_at_5"] == yake.metrics["all/f1_at_5"]
 
 
-def test_only_a_new_method_is_scored_and_a_redone_report_is_the_same(scored, workspace):
+def test_only_a_new_method_is_scored_and_a_redone_report_is_the_same(
+    scored, write_report, tmp_path
+):
     scored(METHODS)
     corpus, results = scored(METHODS | {"kea": ["word"]})
     assert [result.output.reused for result in results] == [True, True, False]
-    first = report(results, [corpus], Settings(), workspace)
-    assert report(results, [corpus], Settings(), workspace).reused
-    shutil.rmtree(first.path())
-    assert report(results, [corpus], Settings(), workspace).fingerprint == first.fingerprint
+    first = write_report((corpus, results))
+    assert write_report((corpus, results)).reused
+    for stage in ("findings", "report"):
+        shutil.rmtree(tmp_path / "store" / stage)
+    assert write_report((corpus, results)).fingerprint == first.fingerprint
 
 
 def test_predictions_out_of_order_are_refused(scored, workspace, tmp_path):
@@ -89,13 +70,31 @@ def test_the_three_formats_hold_one_table(reported):
     assert "| TF-IDF | 40.0 [40.0, 40.0] | 40.0 [40.0, 40.0] | - | - |" in markdown
     assert "| YAKE | **80.0** [80.0, 80.0] | **80.0** [80.0, 80.0] | 50.0 [50.0, 50.0]" in markdown
     assert r"YAKE & \textbf{80.0} {\tiny [80.0, 80.0]} &" in latex
-    tfidf, yake, _ = rows(reported, "results.csv")
+    yake, tfidf, _ = rows(reported, "results.csv")
     assert (yake["toy all/f1_at_5"], yake["R&D all/f1_at_10 low"]) == ("0.8", "0.5")
     assert tfidf["R&D all/f1_at_5"] == ""
     screen = reported.path("results.txt").read_text()
     assert screen.index("yake") < screen.index("tfidf")
     assert f"{ODD} failed on 20 papers of toy" in screen
     assert "only 20 papers in toy" in screen
+
+
+def test_every_table_has_the_best_method_first(scored, write_report):
+    output = write_report(scored(METHODS))
+    for name in ("results.md", "results.tex", "results.csv", "scores.csv", "misses.csv"):
+        text = output.path(name).read_text().lower().replace("-", "")
+        assert text.index("yake") < text.index("tfidf"), name
+
+
+def test_the_summary_names_each_corpus_and_its_leaders(reported):
+    toy, other = json.loads(reported.path("summary.json").read_bytes())["corpora"]
+    assert (toy["title"], toy["papers"], other["title"], other["papers"]) == ("toy", 20, "R&D", 3)
+    leads = [(each["method"], each["leads"]) for each in toy["methods"]]
+    assert leads == [("yake", True), ("tfidf", False), (ODD, False)]
+    assert toy["methods"][0]["scores"] == pytest.approx(
+        {"all/f1_at_5": 0.8, "all/f1_at_10": 0.8, "present/f1_at_5": 1, "present/f1_at_10": 1}
+    )
+    assert other["methods"][0]["leads"]
 
 
 def test_names_and_phrases_stay_text(reported):
@@ -105,15 +104,20 @@ def test_names_and_phrases_stay_text(reported):
     assert r"{R\&D}" in latex
     assert r"a\_b\textbar{}c" in latex
     assert rows(reported, "results.csv")[2]["method"] == "'" + ODD
-    page = Page(reported)
+    page = Page.of(reported)
     assert not {tag for tag, _ in page.tags} & {"script", "img", "i", "link"}
-    assert all(each.get("href", "#").startswith("#") for _, each in page.tags)
+    assert not any("href" in attributes for _, attributes in page.tags)
     assert all(text in page.text for text in (ODD, "<img src=x>", "<script>0</script>"))
 
 
 def test_the_page_marks_hits_and_misses(reported):
-    marked = {(tag, attributes.get("class")) for tag, attributes in Page(reported).tags}
-    assert marked >= {("li", "hit"), ("li", "wrong"), ("li", "absent"), ("li", "missed")}
+    marked = {(tag, attributes.get("class")) for tag, attributes in Page.of(reported).tags}
+    assert marked >= {
+        ("li", "hit"),
+        ("li", "wrong"),
+        ("span", "key absent"),
+        ("span", "key missed"),
+    }
     assert marked >= {("mark", "hit"), ("mark", "missed"), ("td", "holds"), ("g", "mark leads")}
 
 
@@ -145,9 +149,8 @@ def test_breakdowns(reported):
     }
 
 
-def test_corpora_of_one_name_keep_their_own_columns(scored, workspace):
-    (one, first), (two, second) = scored(METHODS, papers=1), scored(METHODS, papers=2)
-    output = report(first + second, [one, two], Settings(), workspace)
+def test_corpora_of_one_name_keep_their_own_columns(scored, write_report):
+    output = write_report(scored(METHODS, papers=1), scored(METHODS, papers=2))
     assert len({row["corpus"] for row in rows(output, "scores.csv")}) == 2
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from ldkp.corpora.corpus import Corpus
 from ldkp.corpora.gathering import gather
 from ldkp.corpora.holdout import hold_out
-from ldkp.corpora.preparation import prepare
+from ldkp.corpora.preparation import open_prepared, prepare
 from ldkp.errors import LdkpError
 from ldkp.experiment import batch, bearing
 from ldkp.experiment.inputs import INPUT, SAMPLE, Split, is_sample, short_name
@@ -21,12 +21,14 @@ from ldkp.experiment.leaks import Papers, keep_apart
 from ldkp.experiment.omissions import Omissions
 from ldkp.experiment.plan import Pass, Plan
 from ldkp.experiment.systems import System
+from ldkp.methods.candidacy import Candidacy
 from ldkp.methods.models import Model, tagger_of
 from ldkp.methods.prediction import RANKED, Predictor, predict, prediction_stages
 from ldkp.methods.protocol import TrainingData
 from ldkp.methods.table import find_method
 from ldkp.methods.training import fit, run_training, training_stage
-from ldkp.report.writing import report
+from ldkp.report.provenance import Provenance, Setup
+from ldkp.report.writing import Entry, report
 from ldkp.scoring.answers import Answers
 from ldkp.scoring.evaluation import Result, evaluate
 from ldkp.settings.root import Settings
@@ -204,9 +206,30 @@ class Experiment:
     def deliver(self, corpus: Corpus, parts: Sequence[Output]) -> str:
         return batch.deliver(self.plan, corpus, parts, self.workspace)
 
-    def report(self, scored: Sequence[Scored]) -> Output:
-        corpora = list({each.predicted.corpus: each.corpus for each in scored}.values())
-        return report([each.result for each in scored], corpora, self.plan.settings, self.workspace)
+    def report(self, scored: Sequence[Scored], links: Mapping[str, str] = {}) -> Output:
+        """`links` are the run's addresses, by their labels."""
+        plan, configuration = self.plan, self.plan.configuration
+        models = {system.title: system.model for system in plan.systems if system.model}
+        rows = [each.predicted for each in scored]
+        candidacies = [
+            Candidacy.of(row.method, row.params, plan.settings, models.get(row.label))
+            for row in rows
+        ]
+        trains = map(open_prepared, dict.fromkeys(row.train for row in rows if row.train))
+        provenance = Provenance.of(
+            plan.name,
+            configuration.started,
+            links,
+            Setup(configuration.profile, configuration.overrides, plan.settings),
+            {row.label: row.params for row in rows},
+            {"Training": filter(None, trains), "Test": (each.corpus for each in scored)},
+            models,
+        )
+        entries = [
+            Entry(each.result, each.corpus, candidacy)
+            for each, candidacy in zip(scored, candidacies, strict=True)
+        ]
+        return report(entries, provenance, plan.settings.seed, self.workspace)
 
     def _sample(self) -> str:
         from ldkp.build.building import split_corpus, tag_corpus

@@ -146,5 +146,4 @@ def _axis_title(name: str) -> str:
 
 
 def _label(method: str) -> str:
-    title = wording.method_title(method)
-    return title if len(title) <= _LONGEST_LABEL else title[: _LONGEST_LABEL - 1] + "…"
+    return wording.clipped(wording.method_title(method), _LONGEST_LABEL)

@@ -2,15 +2,19 @@
 
 import csv
 import io
+import json
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ldkp.report import wording
 from ldkp.report.tables import cautions
 from ldkp.scoring.breakdowns import Breakdown
+from ldkp.scoring.misses import Fate
 from ldkp.scoring.standings import HEADLINES, Standings
 from ldkp.text import markup
 
+_SUMMARY_FORMAT = 1
 _GROUP_TITLES = {"all": "All references", "present": "Present references"}
 
 
@@ -46,7 +50,7 @@ def grids(corpora: Sequence[Standings]) -> list[Grid]:
 
 def cell(standings: Standings, method: str, name: str) -> Cell | None:
     card = standings.cards.get(method)
-    if card is None or name not in card.scores:
+    if card is None or name not in card.intervals:
         return None
     leads = method in standings.leaders.get(name, ())
     return Cell(wording.percent(card.metrics[name]), wording.span(card.intervals[name]), leads)
@@ -127,7 +131,7 @@ def scores_csv(corpora: Sequence[Standings]) -> str:
         (
             [standings.corpus, method, name, value, *card.intervals.get(name, ("", ""))]
             for standings in corpora
-            for method, card in standings.cards.items()
+            for method, card in standings.ranked.items()
             for name, value in card.metrics.items()
         ),
     )
@@ -164,8 +168,48 @@ def breakdowns_csv(corpora: Mapping[str, Sequence[Breakdown]]) -> str:
     )
 
 
+def misses_csv(corpora: Mapping[str, Mapping[str, Counter[Fate]]]) -> str:
+    return _csv(
+        ["corpus", "method", "references", *Fate],
+        (
+            [corpus, method, counts.total(), *(counts[fate] for fate in Fate)]
+            for corpus, methods in corpora.items()
+            for method, counts in methods.items()
+        ),
+    )
+
+
+def summary_json(corpora: Sequence[Standings]) -> str:
+    """For scripts. A score is null where no paper has a reference of its group."""
+    listed = [
+        {
+            "title": standings.corpus,
+            "papers": len(standings.common.ids),
+            "methods": [
+                {
+                    "method": method,
+                    "scores": {name: card.metrics.get(name) for name in HEADLINES},
+                    "leads": not place or method in standings.leaders[standings.names[0]],
+                }
+                for place, (method, card) in enumerate(standings.ranked.items())
+            ],
+        }
+        for standings in corpora
+    ]
+    return json.dumps({"format": _SUMMARY_FORMAT, "corpora": listed}, indent=1)
+
+
 def _methods(corpora: Sequence[Standings]) -> list[str]:
-    return list(dict.fromkeys(method for standings in corpora for method in standings.cards))
+    """Best first, by their mean over the corpora. Those that lack a corpus come last."""
+    scores: dict[str, list[float]] = {}
+    for standings in corpora:
+        for method, card in standings.ranked.items():
+            scores.setdefault(method, []).append(card.metrics[standings.names[0]])
+    return sorted(scores, key=lambda method: (-len(scores[method]), -sum(scores[method])))
+
+
+def order_note(corpora: Sequence[Standings]) -> str:
+    return f"Rows are in order of the mean {wording.score_title(corpora[0].names[0])}."
 
 
 def _caption(corpora: Sequence[Standings]) -> str:
@@ -175,6 +219,7 @@ def _caption(corpora: Sequence[Standings]) -> str:
             "Percent, with bootstrap 95% intervals.",
             wording.protocol_note(corpora[0].common.protocol),
             *([f"Bold: {wording.LEADERS}."] if len(_methods(corpora)) > 1 else []),
+            *([order_note(corpora)] if len(corpora) > 1 and len(_methods(corpora)) > 1 else []),
             *sizes,
             *(note for standings in corpora for note in cautions(standings)),
         ]
@@ -186,9 +231,13 @@ def _latex_row(cells: Sequence[str]) -> str:
 
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> str:
+    return csv_lines([header, *rows])
+
+
+def csv_lines(rows: Iterable[Sequence[str | float]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(
         [markup.spreadsheet(cell) if isinstance(cell, str) else round(cell, 6) for cell in row]
-        for row in (header, *rows)
+        for row in rows
     )
     return text.getvalue()

@@ -2,6 +2,7 @@
 
 from ldkp.methods.table import METHODS
 from ldkp.scoring.measures import Protocol
+from ldkp.scoring.misses import Fate
 from ldkp.scoring.significance import Interval
 
 _MEASURES = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
@@ -11,6 +12,11 @@ LEADERS = (
     "the best score, and those that a paired permutation test cannot tell from it "
     "(p ≥ 0.05 after Holm's correction for all the pairs in the column)"
 )
+FATES = {fate: fate.replace("_", " ").capitalize() for fate in Fate}
+
+
+def clipped(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def method_title(method: str) -> str:

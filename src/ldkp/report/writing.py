@@ -1,67 +1,51 @@
 """Writing a benchmark's report: its tables in each format, and one self-contained page."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import orjson
 
 from ldkp.corpora.corpus import Corpus
-from ldkp.report import plots, publication, samples, tables, wording
-from ldkp.scoring.breakdowns import Breakdown, break_down
-from ldkp.scoring.evaluation import SAMPLES, Result
-from ldkp.scoring.measures import CUTS, GROUPS
-from ldkp.scoring.scorecard import Scorecard
-from ldkp.scoring.standings import Standings
-from ldkp.settings.root import Settings
-from ldkp.stages import Counts, Output, Stage, Workspace
+from ldkp.files import link_or_copy
+from ldkp.methods.candidacy import Candidacy
+from ldkp.report import publication, rendering, tables
+from ldkp.report.chapters import analyse
+from ldkp.report.outcomes import Contest
+from ldkp.report.paper_table import PaperTable
+from ldkp.report.provenance import Provenance
+from ldkp.report.recounts import recount
+from ldkp.scoring.evaluation import Result
+from ldkp.stages import Counts, Output, Stage, Workspace, digest
+from ldkp.stages.outputs import MANIFEST
+
+SUMMARY = "summary.json"
+_FINDINGS = "findings.html"
 
 
 @dataclass(frozen=True)
-class Chapter:
-    """All that the page says of one corpus."""
+class Entry:
+    """One system on one corpus, with the way to find its candidates, if there is one."""
 
-    standings: Standings
-    breakdowns: list[Breakdown]
-    samples: list[samples.Sample]
-    # Papers that were left out of the corpus because a model had seen them.
-    overlapping: float
+    result: Result
+    corpus: Corpus
+    candidacy: Candidacy | None = None
 
 
 def report(
-    results: Sequence[Result], corpora: Sequence[Corpus], settings: Settings, workspace: Workspace
+    entries: Sequence[Entry], provenance: Provenance, seed: int, workspace: Workspace
 ) -> Output:
-    """`report.html`, `results.txt`, `.md`, `.csv` and `.tex`, and the figures behind them."""
-    inputs: dict[str, Any] = {"results": results, "corpora": corpora, "seed": settings.seed}
-    inputs["read"] = {corpus.fingerprint: corpus.output.counts for corpus in corpora}
-    return workspace.run(Stage("report", _write, inputs))
+    """`report.html`, and the tables behind it.
 
-
-def _write(
-    folder: Path,
-    results: Sequence[Result],
-    corpora: Sequence[Corpus],
-    seed: int,
-    read: dict[str, Counts],
-) -> Counts:
-    chapters = _chapters(results, corpora, seed, read)
-    standings = [chapter.standings for chapter in chapters]
-    breakdowns = {chapter.standings.corpus: chapter.breakdowns for chapter in chapters}
-    screen = [*map(tables.standings_table, standings), tables.standings_legend(standings[0])]
-    files = {
-        "results.txt": "\n".join(screen),
-        "results.md": publication.as_markdown(standings),
-        "results.tex": publication.as_latex(standings),
-        "results.csv": publication.as_csv(standings),
-        "scores.csv": publication.scores_csv(standings),
-        "comparisons.csv": publication.comparisons_csv(standings),
-        "breakdowns.csv": publication.breakdowns_csv(breakdowns),
-        "report.html": _page(chapters),
-    }
-    for name, text in files.items():
-        (folder / name).write_bytes(text.encode())
-    return {"rows_in": len(results), "rows_out": len(results)}
+    Each run signs a page of its own. The output counts as reused if all else is.
+    """
+    # Two corpora may share a name, and only scores of the same documents may share a column.
+    groups: dict[tuple[str, str], list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault((entry.corpus.name, entry.corpus.fingerprint), []).append(entry)
+    titles = corpus_titles(groups)
+    contests = [_contest(titles[key], members, workspace) for key, members in groups.items()]
+    findings = workspace.run(Stage("findings", _write, {"contests": contests, "seed": seed}))
+    signed = workspace.run(Stage("report", _sign, {"findings": findings, "provenance": provenance}))
+    return replace(signed, seconds=findings.seconds + signed.seconds, reused=findings.reused)
 
 
 def corpus_titles(corpora: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str]:
@@ -71,47 +55,51 @@ def corpus_titles(corpora: Iterable[tuple[str, str]]) -> dict[tuple[str, str], s
     return {(n, mark): n if names.count(n) == 1 else f"{n} ({mark[:6]})" for n, mark in distinct}
 
 
-def _chapters(
-    results: Sequence[Result], corpora: Sequence[Corpus], seed: int, read: dict[str, Counts]
-) -> list[Chapter]:
-    # Two corpora may share a name, and only scores of the same documents may share a column.
-    groups: dict[tuple[str, str], list[tuple[Result, Scorecard]]] = {}
-    for result in results:
-        card = Scorecard.read(result.output.path())
-        groups.setdefault((result.corpus, card.corpus_fingerprint), []).append((result, card))
-    titles = corpus_titles(groups)
-    by_fingerprint = {corpus.fingerprint: corpus for corpus in corpora}
-    chapters = []
-    for (name, fingerprint), members in groups.items():
-        title = titles[name, fingerprint]
-        standings = Standings(title, {result.method: card for result, card in members}, seed)
-        paths = {result.method: result.output.path(SAMPLES) for result, _ in members}
-        phrases = {method: orjson.loads(paths[method].read_bytes()) for method in standings.ranked}
-        corpus = by_fingerprint[fingerprint]
-        papers = samples.sample_papers(corpus, phrases)
-        overlapping = read[fingerprint].get("dropped/overlap", 0)
-        chapters.append(Chapter(standings, break_down(standings), papers, overlapping))
-    return chapters
-
-
-def _page(chapters: Sequence[Chapter]) -> str:
-    import jinja2
-
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "page"),
-        autoescape=True,
-        extensions=["jinja2.ext.do"],
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+def _contest(title: str, entries: Sequence[Entry], workspace: Workspace) -> Contest:
+    corpus = entries[0].corpus
+    known = {each.result.method: each.candidacy for each in entries if each.candidacy}
+    # The points of a sweep mostly share one.
+    distinct = {digest(candidacy): candidacy for candidacy in known.values()}
+    return Contest(
+        title,
+        corpus,
+        corpus.output.counts,
+        # A list, since the key of a stage does not cover the order of a dictionary.
+        [(each.result.method, each.result.output) for each in entries],
+        {method: list(distinct).index(digest(candidacy)) for method, candidacy in known.items()},
+        recount(corpus, list(distinct.values()), workspace),
     )
-    environment.globals |= {
-        "plots": plots,
-        "publication": publication,
-        "tables": tables,
-        "wording": wording,
-        "CUTS": CUTS,
-        "GROUPS": GROUPS,
-        "PHRASES": samples.PHRASES,
+
+
+def _write(folder: Path, contests: Sequence[Contest], seed: int) -> Counts:
+    papers = PaperTable(folder)
+    chapters = [analyse(contest, seed, papers) for contest in contests]
+    standings = [chapter.standings for chapter in chapters]
+    breakdowns = {chapter.standings.corpus: chapter.breakdowns for chapter in chapters}
+    fates = {chapter.standings.corpus: chapter.fates for chapter in chapters}
+    screen = [*map(tables.standings_table, standings), tables.standings_legend(standings[0])]
+    files = {
+        "results.txt": "\n".join(screen),
+        "results.md": publication.as_markdown(standings),
+        "results.tex": publication.as_latex(standings),
+        "results.csv": publication.as_csv(standings),
+        "scores.csv": publication.scores_csv(standings),
+        "comparisons.csv": publication.comparisons_csv(standings),
+        "breakdowns.csv": publication.breakdowns_csv(breakdowns),
+        "misses.csv": publication.misses_csv(fates),
+        SUMMARY: publication.summary_json(standings),
+        _FINDINGS: rendering.findings(chapters, papers.files),
     }
-    return environment.get_template("report.html").render(chapters=chapters)
+    for name, text in files.items():
+        (folder / name).write_bytes(text.encode())
+    systems = sum(len(contest.scores) for contest in contests)
+    return {"rows_in": systems, "rows_out": systems}
+
+
+def _sign(folder: Path, findings: Output, provenance: Provenance) -> Counts:
+    for path in findings.path().iterdir():
+        if path.name not in (_FINDINGS, MANIFEST):
+            link_or_copy(path, folder / path.name)
+    page = rendering.signed(findings.path(_FINDINGS).read_bytes().decode(), provenance)
+    (folder / "report.html").write_bytes(page.encode())
+    return findings.counts

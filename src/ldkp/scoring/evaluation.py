@@ -1,6 +1,6 @@
 """The stages that score each method's predictions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,17 +15,16 @@ from ldkp.scoring.answers import Answers, read_answers, write_answers
 from ldkp.scoring.measures import Protocol
 from ldkp.scoring.scorecard import METRICS, Scorecard
 from ldkp.scoring.scores import score_corpus
+from ldkp.scoring.shortlists import writing_shortlists
 from ldkp.settings.root import Settings
 from ldkp.stages import Counts, Output, Stage, Workspace
 
-# The phrases of a corpus's first papers are kept, for the report.
-SAMPLES, PAPERS = "samples.json", 3
 _ANSWERS = "answers.jsonl.zst"
 
 
 @dataclass(frozen=True)
 class Result:
-    """One method on one corpus. `output` holds the files of a `Scorecard`."""
+    """One method on one corpus. `output` holds the files of a `Scorecard`, and the shortlists."""
 
     method: str
     corpus: str
@@ -69,23 +68,20 @@ def _write_scores(
     protocol: Protocol,
     seed: int,
 ) -> Counts:
-    samples: list[list[str]] = []
-
-    def pairs() -> Iterator[tuple[Answers, Prediction]]:
+    def pairs(keep: Callable[[Prediction], None]) -> Iterator[tuple[Answers, Prediction]]:
         predicted = stored_predictions(predictions)
         for document in read_answers(answers.path(_ANSWERS)):
             prediction = next(predicted, None)
             if prediction is None or prediction.id != document.id:
                 raise LdkpError(f"{predictions.location}: {document.id!r} is not in its place.")
-            if document.references and len(samples) < PAPERS:
-                samples.append([keyphrase.phrase for keyphrase in prediction.keyphrases])
+            keep(prediction)
             yield document, prediction
 
-    card = Scorecard.of(score_corpus(pairs()), corpus_fingerprint, protocol, seed)
+    with writing_shortlists(folder) as keep:
+        card = Scorecard.of(score_corpus(pairs(keep)), corpus_fingerprint, protocol, seed)
     documents, left_out = len(card.ids), card.metrics["left_out/all"]
     timed = {**card.metrics, "seconds_per_document": predictions.counts["seconds"] / documents}
     replace(card, metrics=timed).write(folder)
-    (folder / SAMPLES).write_bytes(orjson.dumps(samples))
     return {
         "rows_in": documents,
         "rows_out": documents - left_out,
