@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 import ldkp
 from ldkp.documents import Document, Keyphrase, Prediction, Section
+from ldkp.errors import LdkpError
 from ldkp.methods.candidacy import Candidacy
 from ldkp.methods.hashes import key_hash
 from ldkp.methods.models import load_extractor
@@ -150,11 +152,18 @@ def test_no_method_sees_the_references(monkeypatch):
     assert seen == [Document("p", PAPER.title, sections=(Section("", "edges"),))]
 
 
-def test_a_benchmark_tells_the_causes_apart(tmp_path):
+def test_a_benchmark_tells_the_causes_apart_as_soon_as_it_can(tmp_path, monkeypatch):
     rare = " ".join(f"Of {letter}{other}ora." for letter in "bdfgklmnpr" for other in "aeiouy")
     paper = f'"id": "p", "text": "{TEXT * 3} {rare} Of moss.", "keyphrases": ["moss", "why least"]'
     (tmp_path / "test.jsonl").write_text(f"{{{paper}}}\n")
     settings = {"store": str(tmp_path / "store"), "workers": 1}
-    done = ldkp.benchmark(tmp_path / "test.jsonl", methods="yake", settings=settings)
-    [row] = rows(Output(str(Path(done.report).parent), ""), "papers.csv")
-    assert (row["ranked_too_low"], row["not_a_candidate"]) == ('["moss"]', '["why least"]')
+
+    def causes():
+        done = ldkp.benchmark(tmp_path / "test.jsonl", methods="yake", settings=settings)
+        [row] = rows(Output(str(Path(done.report).parent), ""), "papers.csv")
+        return row["ranked_too_low"], row["not_a_candidate"], row["not_in_its_list"]
+
+    with monkeypatch.context() as patch:
+        patch.setattr("ldkp.methods.candidacy.analyse", Mock(side_effect=LdkpError("offline")))
+        assert causes() == ("[]", "[]", '["moss","why least"]')
+    assert causes() == ('["moss"]', '["why least"]', "[]")
