@@ -77,4 +77,6 @@ def _tables(counts: Counts) -> dict[str, str]:
 def _rule(name: str) -> str:
     """`variant_abstract` is a variant of the title, and the abstracts agree."""
     title, _, evidence = name.partition("_")
+    if title not in _TITLES or evidence not in ("", *_EVIDENCE):
+        return markdown(name)
     return f"{_TITLES[title]}, and {_EVIDENCE[evidence]}" if evidence else _TITLES[title]

@@ -209,7 +209,7 @@ def _methods(corpora: Sequence[Standings]) -> list[str]:
 
 
 def order_note(corpora: Sequence[Standings]) -> str:
-    return f"Rows are in order of the mean {wording.score_title(corpora[0].names[0])}."
+    return f"Rows go by {wording.measure_title(corpora[0].names[0])}, averaged over the corpora."
 
 
 def _caption(corpora: Sequence[Standings]) -> str:
