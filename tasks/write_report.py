@@ -24,13 +24,15 @@ def write_report(scored: Sequence[Scored]) -> Report:
     """Write the tables and the page, with intervals and paired tests."""
     context = current()
     with context.step("report", "evaluate", context.plan.configuration.values()) as run:
-        written = record(run, "evaluate", context.experiment.report(scored))
+        pages = {"MLflow": context.run.url if context.run.id else "", "Prefect": context.url}
+        links = {name: url for name, url in pages.items() if url}
+        written = record(run, "evaluate", context.experiment.report(scored, links))
     table, summary = written.path("results.md").read_text("utf-8"), context.watch.summary
-    links = (
+    onward = (
         f"[Leaderboard]({leaderboard_url(context.tracker)}) · [This run in Prefect]({context.url})"
     )
     context.run.log_files(written.path())
-    summary.headline = log_winner(context.run, context.plan.name, scored, f"{links}\n\n{table}")
+    summary.headline = log_winner(context.run, context.plan.name, scored, f"{onward}\n\n{table}")
     summary.result = table
     show_markdown("results", "The results table", table)
     report = f"{context.plan.destination.receive(written)}/{REPORT_FILE}"

@@ -3,7 +3,7 @@
 import logging
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from ldkp.experiment.omissions import Omissions
 from ldkp.experiment.plan import Pass, Plan
 from ldkp.experiment.systems import System
 from ldkp.methods.candidacy import Candidacy
-from ldkp.methods.models import Model, tagger_of
+from ldkp.methods.models import Model, open_model, tagger_of
 from ldkp.methods.prediction import RANKED, Predictor, predict, prediction_stages
 from ldkp.methods.protocol import TrainingData
 from ldkp.methods.table import find_method
@@ -75,6 +75,7 @@ class Experiment:
         """The settings that bear on a system, by their dotted keys."""
         values = self.plan.configuration.changed(system.changes).values(None)
         scoring = {key: values[key] for key in bearing.SCORING}
+        scoring |= {"engine": values["engine"]} if find_method(system.method).reference else {}
         return scoring | bearing.of_training(find_method(system.method), values)
 
     def raw_files(self, papers: Sequence[str], keyphrases: Sequence[str]) -> list[Sequence[str]]:
@@ -212,7 +213,7 @@ class Experiment:
         models = {system.title: system.model for system in plan.systems if system.model}
         rows = [each.predicted for each in scored]
         candidacies = [
-            Candidacy.of(row.method, row.params, plan.settings, models.get(row.label))
+            Candidacy.of(row.method, row.params, plan.settings, models.get(row.label) or _own(row))
             for row in rows
         ]
         trains = map(open_prepared, dict.fromkeys(row.train for row in rows if row.train))
@@ -257,3 +258,10 @@ def _write_sample(folder: Path) -> Counts:
 
     write_sample(folder)
     return {}
+
+
+def _own(row: Predicted) -> Model | None:
+    """The ranker that this run trained, whose candidates depend on what it has learnt."""
+    with suppress(LdkpError):
+        return open_model(row.model) if row.model and row.method == "ranker" else None
+    return None

@@ -40,9 +40,13 @@ TRAINING, _FORCE = "ldkp.training", "ldkp.force"
 
 
 def log_card(run: Run, corpus: Output) -> None:
+    from ldkp.report.data_card import card_html
+
     for name in (read_manifest(corpus.location) or {})["files"]:
         if name.endswith((".md", ".png", "statistics.json", "review.csv")):
             run.log_files(corpus.path(name), "card")
+    # Of a remote corpus, only the files above have been fetched.
+    run.log_text("card/card.html", card_html(corpus.path("statistics.json").parent))
 
 
 def log_predictions(run: Run, work: Pass, outputs: Sequence[Output]) -> None:
@@ -63,7 +67,7 @@ def log_scores(run: Run, scored: Scored, settings: Settings, builds: Values) -> 
         "method": row.method,
         "corpus": corpus.name,
         "size": size_tag(train),
-        "engine": settings.engine if method.reference else "ldkp",
+        "engine": row.params.get("engine", settings.engine) if method.reference else "ldkp",
         "protocol": settings.protocol,
     }
     chosen: Any = to_jsonable_python(Predictor(row.method).chosen(settings), fallback=str)
