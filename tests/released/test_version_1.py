@@ -152,7 +152,8 @@ import sys
 sys.path[:0] = sys.argv[1:]
 import ldkp, mlflow.pyfunc, pandas
 frame = pandas.DataFrame({as_frame(old).to_dict("records")})
-print(hasattr(ldkp, "train"), mlflow.pyfunc.load_model({str(model)!r}).predict(frame).to_json())
+answers = mlflow.pyfunc.load_model({str(model)!r}).predict(frame)
+print(hasattr(ldkp, "train"), answers[["keyphrases", "error"]].to_json())
 """
 
     def serve(*path):

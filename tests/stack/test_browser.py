@@ -56,7 +56,7 @@ def shoot(page, tmp_path):
 
 
 def open_form(page, stack, name):
-    id = stack.prefect.read_deployment_by_name(f"ldkp-{name}/{name}").id
+    [id] = [each.id for each in stack.prefect.read_deployments() if each.name == name]
     page.goto(f"{stack.prefect_url}/deployments/deployment/{id}/run")
     expect(page.get_by_text("Changes to the profile.")).to_be_visible()
 
@@ -93,6 +93,7 @@ def test_a_form_sends_what_it_shows_and_its_errors_name_the_field(page, stack):
     page.get_by_label("Text encoding (Optional)").fill("cp1252")
     page.get_by_role("button", name="Add item").last.click()
     page.locator("textarea").last.fill("workers=1")
+    expect(page.get_by_text("a URL must not hold")).to_have_count(0)
     run = submit(page, stack)
     assert run.parameters["settings"] == {"text_encoding": "cp1252", "other": ["workers=1"]}
     assert stack.ended(run).is_failed()
@@ -141,7 +142,7 @@ def test_the_pipeline_from_its_form_to_mlflows_compare_view(page, stack, shoot):
     page.get_by_role("button", name="Compare", exact=True).click()
     sees(page, "Comparing 2 Runs")
     for text in (
-        "all/f1_at_5",
+        "_F1/at_5",
         "neural.epochs",
         "corpus.matching",
         "data.test",
@@ -149,11 +150,14 @@ def test_the_pipeline_from_its_form_to_mlflows_compare_view(page, stack, shoot):
     ):
         sees(page, re.compile(f"^{re.escape(text)}$"))
     assert not page.get_by_text(re.compile("^(workers|store|pool\\..*)$")).count()
-    page.get_by_text("Run details").scroll_into_view_if_needed()
+    page.get_by_role("switch", name="Parameters - Show diff only").click()
+    expect(page.get_by_text("corpus.matching")).to_have_count(0)
+    for section in ("Visualizations", "Run details"):
+        page.get_by_role("button", name=section).click()
     shoot("mlflow-compare")
 
 
-def test_a_version_leads_to_its_runs_and_scores_and_back(page, stack, write_papers, shoot):
+def test_a_version_leads_to_its_runs_and_scores_and_back(page, stack, write_papers):
     env, train = environment(stack.home), write_papers("train", range(8))
     ldkp(env, "train", "--method", "kea", "--train", train, "--out", stack.home / "kea")
     test = write_papers("held-out", range(8, 12))
@@ -166,17 +170,14 @@ def test_a_version_leads_to_its_runs_and_scores_and_back(page, stack, write_pape
     ):
         page.goto(version)
         sees(page, "This version is the champion")
-        shoot("mlflow-version")
         page.goto(page.get_by_role("link", name=link).get_attribute("href"))
         for text in texts:
             sees(page, text)
-    shoot("mlflow-model")
     assert not page.get_by_text("Not registered").count()
     page.get_by_role("link", name="kea", exact=True).first.click()
     sees(page, "models:/ldkp-kea/1")
-    shoot("mlflow-scored")
-    page.get_by_role("link", name="ldkp-kea", exact=True).first.click()
-    expect(page).to_have_url(re.compile("/models/m-"))
+    model = page.get_by_role("link", name="ldkp-kea", exact=True).first
+    expect(model).to_have_attribute("href", re.compile("/models/m-"))
 
 
 def test_twenty_submissions_to_a_busy_server_all_succeed(page, stack):

@@ -7,7 +7,7 @@ import numpy as np
 import transformers
 from torch import Tensor, nn
 
-from ldkp.methods.neural.encoders import LABELS
+from ldkp.methods.neural.encoders import CONVERTIBLE, LABELS
 from ldkp.methods.neural.subwords import TINY
 from ldkp.methods.neural.token_classifier import TokenClassifier
 from ldkp.methods.neural.windows import TAGS, Row
@@ -49,7 +49,7 @@ class Architecture:
         if not known:
             known, caveat = _KNOWN[_BASE], f"{name} is taken to be the size of {_BASE}."
         kind, width, layers, heads, inner_width, vocabulary, length = known
-        if settings.lengthen and kind in ("bert", "roberta", "xlm-roberta"):
+        if settings.lengthen and kind in CONVERTIBLE:
             length, attention_window = settings.window_tokens, settings.attention_window
         elif kind != "longformer":
             caveat = f"{name} is measured as a Longformer of its size, but would train as it is."

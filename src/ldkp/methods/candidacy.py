@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -56,6 +57,8 @@ class Candidacy:
             return cls(method, model=model if method == "ranker" else None)
         row = METHODS.get(method)
         if not row or not row.classical or not (params or model):
+            return None
+        if not hasattr(import_module(row.ranking), f"{method}_candidates"):
             return None
         if row.reference and params.get("engine", settings.engine) != "ldkp":
             return None

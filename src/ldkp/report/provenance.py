@@ -79,8 +79,14 @@ class Provenance:
             {system: pairs for system, pairs in own.items() if pairs},
             list(dict.fromkeys(listed)),
             [(name, _public(m.output.location), m.fingerprint) for name, m in models.items()],
-            [(label, _public(url)) for label, url in links.items()],
+            [(label, _page(url)) for label, url in links.items()],
         )
+
+
+def _page(url: str) -> str:
+    """MLflow's own part of an address, with its query, follows the `#`."""
+    server, mark, page = url.partition("#")
+    return without_credentials(server) + mark + page
 
 
 def _values(settings: Settings) -> dict[str, Any]:

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 DESCRIPTION = "tagger.json"
 _WEIGHTS = "model.safetensors"
 LABELS = {"id2label": dict(enumerate(TAGS)), "label2id": {tag: n for n, tag in enumerate(TAGS)}}
-_CONVERTIBLE = ("bert", "roberta", "xlm-roberta")
+CONVERTIBLE = ("bert", "roberta", "xlm-roberta")
 _SHAPE = (
     "vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size",
     "hidden_act", "hidden_dropout_prob", "attention_probs_dropout_prob", "type_vocab_size",
@@ -57,7 +57,7 @@ def new_model(settings: NeuralSettings, subwords: Subwords) -> nn.Module:
     if not model.classifier.bias.any():
         # Nearly every word is O, and a new head need not spend its first steps on that.
         model.classifier.bias.data[0] = 3.5
-    if settings.lengthen and model.config.model_type in _CONVERTIBLE:
+    if settings.lengthen and model.config.model_type in CONVERTIBLE:
         log.info(f"Building a Longformer from {settings.encoder}")
         return to_longformer(model, settings.window_tokens, settings.attention_window)
     return model
