@@ -2,12 +2,12 @@ from typing import Annotated
 
 from ldkp.experiment.checks import plan_evaluation
 from ldkp.experiment.leaks import Papers
-from ldkp.experiment.steps import Predicted
 from ldkp.platform.context import tracked
 from ldkp.platform.declaring import ldkp_flow
 from ldkp.platform.forms import (
     Changes,
     Location,
+    PredictedRow,
     Profile,
     configured,
     showing,
@@ -17,7 +17,7 @@ from ldkp.tasks import Report, predict_corpus, read_corpus, score_predictions, w
 
 @ldkp_flow("evaluate", lambda **_: "evaluate")
 def evaluate_flow(
-    predicted: list[Predicted] = [],
+    predicted: list[PredictedRow] = [],
     out: Location = "",
     profile: Profile = "auto",
     settings: Annotated[Changes, showing("precision_at_k")] = {},

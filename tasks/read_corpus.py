@@ -9,5 +9,11 @@ from ldkp.platform.declaring import ldkp_task
 def read_corpus(split: Split) -> Corpus:
     """Read one split, in whatever format it came, into shards."""
     corpus = current().experiment.read(split)
-    current().builds[corpus.name] = of_build(split.corpora)
+    if split.role == "test":
+        builds, built = current().builds, of_build(split.corpora)
+        # Of two corpora with one name, only what both share is known.
+        earlier = builds.get(corpus.name, built)
+        builds[corpus.name] = {
+            key: value for key, value in built.items() if earlier.get(key, ...) == value
+        }
     return corpus

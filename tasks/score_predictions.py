@@ -29,8 +29,7 @@ def score_predictions(passes: Sequence[Sequence[Predicted]]) -> list[Scored]:
         name = each.predicted.label + (f" on {each.corpus.name}" if len(corpora) > 1 else "")
         if (pair := (each.predicted.label, each.predicted.corpus)) not in context.logged:
             with context.step("evaluate", name, params={}) as run:
-                log_scores(
-                    run, each, context.plan.settings, context.builds.get(each.corpus.name, {})
-                )
+                built = context.builds.get(each.corpus.name, {})
+                log_scores(run, each, context.plan.settings, built, context.plan.trial)
             context.logged.add(pair)
     return scored

@@ -53,6 +53,8 @@ def _train_here(system: System, papers: Papers) -> Model:
 
 
 def _register(run: Run, system: System, model: Model, papers: Papers) -> None:
+    from ldkp.build.sample import is_synthetic
+
     context = current()
     settings, summary = context.plan.settings, context.watch.summary
 
@@ -62,8 +64,10 @@ def _register(run: Run, system: System, model: Model, papers: Papers) -> None:
         unseen = papers.validation
         return challenge(model, holder, unseen, settings, workspace) if unseen else None
 
-    def tell(address: str) -> None:
+    def tell(address: str, decision: str = "") -> None:
         summary.note("model", address, f"Model of {system.title}")
+        summary.decisions += [decision] * bool(decision)
 
     tell(model.output.location)
-    results.register(run, model, context.plan.trial, against, context.watch.is_wanted, tell)
+    trial = context.plan.trial or "sample" * is_synthetic(papers.train or ())
+    results.register(run, model, trial, against, context.watch.is_wanted, tell)

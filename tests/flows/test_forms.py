@@ -4,6 +4,7 @@ import asyncio
 
 import httpx
 import pytest
+from prefect import get_client
 from prefect.utilities.names import generate_slug
 from prefect.utilities.schema_tools import validate
 from starlette.applications import Starlette
@@ -12,6 +13,7 @@ from starlette.routing import Route
 
 from ldkp.errors import LdkpError
 from ldkp.flows.benchmark import benchmark_flow
+from ldkp.flows.evaluate import evaluate_flow
 from ldkp.platform.deploying import flows
 from ldkp.platform.forms import FIELDS, configured, from_form
 from ldkp.platform.naming import is_generated
@@ -73,6 +75,23 @@ def test_the_server_takes_every_setting_by_its_key_and_no_secret_in_any_field(fl
 )
 def test_the_server_refuses_just_what_the_flow_would(location, is_refused):
     assert bool(refusals(benchmark_flow, corpus=[location])) == is_refused
+
+
+def test_a_row_of_predictions_holds_no_secret_either():
+    row = {"label": "a", "method": "yake", "corpus": "s3://b/c", "predictions": "s3://b/p"}
+    assert not refusals(evaluate_flow, predicted=[row])
+    assert refusals(evaluate_flow, predicted=[row | {"train": "s3://key:secret@b/t"}])
+
+
+@pytest.mark.parametrize(
+    "given", [{"out": "s3://key:t0ken@b/o"}, {"settings": {"other": ["store=s3://key:t0ken@b/o"]}}]
+)
+def test_a_secret_that_got_past_the_server_is_erased(prefect_server, given):
+    state = benchmark_flow(**given, return_state=True)
+    assert state.is_failed() and "revoke" in state.message
+    with get_client(sync_client=True) as client:
+        run = client.read_flow_run(state.state_details.flow_run_id)
+    assert "t0ken" not in run.model_dump_json(exclude={"state": {"data"}})
 
 
 def test_a_name_that_someone_typed_is_told_from_a_generated_one():

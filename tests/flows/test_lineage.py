@@ -9,7 +9,9 @@ from prefect import get_client
 from prefect.client.schemas.filters import ArtifactFilter
 
 from ldkp.cli.main import main
+from ldkp.experiment import challenge
 from ldkp.flows.benchmark import benchmark_flow
+from ldkp.flows.build import build_flow
 from ldkp.flows.sweep import sweep_flow
 from ldkp.flows.train import train_flow
 from ldkp.tracking.runs import Tracker
@@ -67,12 +69,30 @@ def test_the_champion_changes_only_by_a_fair_win_and_never_against_a_user(client
     client.set_registered_model_alias(NAME, "champion", "1")
     holder, tags = train(range(40, 50))
     assert holder == 1 and "a user made" in tags["champion.decision"]
+    # Not even by way of a version that the user chose before it had its test.
+    client.set_registered_model_alias(NAME, "champion", "2")
+    client.delete_model_version_tag(NAME, "2", "champion.decision")
+    train(range(10, 20), validation=[])
+    assert "a user made" in train(range(50, 60))[1]["champion.decision"]
 
 
-def test_sweeps_and_the_sample_stay_out_of_the_main_names(client, form, papers):
-    train_flow("tfidf", settings=form())
+def test_a_holder_that_fails_is_not_beaten(client, form, papers, monkeypatch, caplog):
+    validation = papers("validation", range(100, 108))
+    train_flow("tfidf", papers("a", range(10), "other"), validation, settings=form())
+    with monkeypatch.context() as patch:
+        patch.setattr(challenge, "failures", lambda _: {"100": "out of memory"})
+        train_flow("tfidf", papers("b", range(10, 20)), validation, settings=form())
+    assert "could not be tested" in caplog.text
+    assert int(client.get_model_version_by_alias(NAME, "champion").version) == 1
+    train_flow("tfidf", papers("b", range(10, 20)), validation, settings=form())
+    assert int(client.get_model_version_by_alias(NAME, "champion").version) == 2
+
+
+def test_sweeps_and_the_sample_stay_out_of_the_main_names(client, form, family, papers):
+    train_flow("tfidf", [build_flow(settings=form())], settings=form())
     train = papers("train", range(6))
-    sweep_flow(papers("test", range(6, 8)), "kea", [4], [], [0], train, settings=form())
+    done = sweep_flow(papers("test", range(6, 8)), "kea", [], [], [0, 1], train, settings=form())
+    assert [family(done)[1][f"kea seed={n}"].data.params["seed"] for n in (0, 1)] == ["0", "1"]
     models = client.search_registered_models()
     assert {each.name: each.aliases for each in models} == {
         "ldkp-tfidf-sample": {},

@@ -7,13 +7,17 @@ come early and often, among look-alikes. Some papers have the faults that real d
 import gzip
 import json
 import re
+from collections.abc import Iterable
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 from random import Random
 from typing import Any
 
+from ldkp.documents import Document
+
 PAPERS = 84
-_SHARDS = 2
+_SHARDS, _FIRST_ID = 2, 900_000
 _SPLITS = ("training",) * 5 + ("validation", "testing")
 _LABEL = "Synthetic sample"
 _SLOT = re.compile(r"\{(\w+)\}")
@@ -36,7 +40,7 @@ def write_sample(folder: str | Path) -> None:
     rows: dict[str, list[dict[str, Any]]] = {}
 
     def add_paper(number: int, paper: dict[str, Any]) -> None:
-        metadata, parse = _s2orc_rows(str(900_000 + number), paper)
+        metadata, parse = _s2orc_rows(str(_FIRST_ID + number), paper)
         shard = f"{number % _SHARDS}.jsonl.gz"
         rows.setdefault(f"s2orc/metadata/metadata_{shard}", []).append(metadata)
         rows.setdefault(f"s2orc/pdf_parses/pdf_parses_{shard}", []).append(parse)
@@ -68,6 +72,17 @@ def write_sample(folder: str | Path) -> None:
         content = "".join(json.dumps(line) + "\n" for line in lines).encode()
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(gzip.compress(content, mtime=0) if name.endswith(".gz") else content)
+
+
+def is_synthetic(papers: Iterable[Document]) -> bool:
+    """Whether some papers are the sample's, by their first few, wherever they were copied to."""
+    ids = {str(_FIRST_ID + number) for number in range(PAPERS)}
+    first = list(islice(papers, 5))
+    if not {paper.id for paper in first} <= ids:
+        return False
+    writer = _Writer()
+    titles = {writer.paper()["title"] for _ in range(PAPERS + PAPERS // len(_FAULTS) + 1)}
+    return any(paper.title in titles for paper in first)
 
 
 def _damage(paper: dict[str, Any], fault: str) -> dict[str, Any]:

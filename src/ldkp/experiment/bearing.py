@@ -41,7 +41,8 @@ def of_training(method: Method, values: Mapping[str, Any]) -> dict[str, Any]:
 
 def of_build(corpora: Sequence[str]) -> dict[str, Any]:
     """The settings that built a corpus, if ldkp did."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
+    # Each kind of store has errors of its own for a file that is not there.
+    with suppress(Exception):
         [corpus] = corpora
         files, root = url_to_fs(parse_selection(corpus)[0])
         recipe = json.loads(files.cat_file(f"{root}/statistics.json"))["settings"]

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from ldkp.corpora.corpus import Corpus
 from ldkp.corpora.overlap import Known, leave_out, overlap
+from ldkp.errors import LdkpError
 from ldkp.methods.models import TRAINED, Model
-from ldkp.methods.prediction import Predictor, predict
+from ldkp.methods.prediction import Predictor, failures, predict
 from ldkp.methods.ranker.stored import TAGGER
 from ldkp.scoring.evaluation import evaluate
 from ldkp.scoring.scorecard import Scorecard
@@ -69,6 +70,9 @@ def challenge(
     plain = Settings(device=settings.device, workers=settings.workers, protocol="padded")
     predictors = {role: Predictor(model.method, model) for role, model in models.items()}
     predictions = predict(corpus, predictors, plain, workspace, offsets=False)
+    for role, output in predictions.items():
+        if errors := list(failures(output).values()):
+            raise LdkpError(f"the {role} failed on {len(errors):,} papers ({errors[0]}).")
     results = evaluate(corpus, predictions, plain, workspace)
     cards = {result.method: Scorecard.read(result.output.path()) for result in results}
     [test] = Standings(corpus.name, cards, wanted=[SCORE]).comparisons[SCORE]

@@ -75,8 +75,7 @@ def plan_pipeline(
     methods = methods or default_methods(configuration, trainable=True)
     systems = choose_systems(methods, [], configuration.settings, trainable=True)
     name = f"pipeline {short_name(papers or [corpus])}"
-    trial = "sample" if is_sample(corpus) or not (corpus or papers) else ""
-    return Plan(name, configuration, destination, systems, trial=trial)
+    return Plan(name, configuration, destination, systems)
 
 
 def plan_training(
@@ -96,8 +95,7 @@ def plan_training(
     tests = [replace(Split.checked("test", [each], settings), limit=None) for each in exclude]
     training, destination = _training(train, validation, settings), _destination(out, CARD)
     name = f"train {system.method}"
-    plan = Plan(name, configuration, destination, [system], tests, training, whole_tests=True)
-    return replace(plan, trial=_trial(training))
+    return Plan(name, configuration, destination, [system], tests, training, whole_tests=True)
 
 
 def plan_benchmark(
@@ -123,7 +121,7 @@ def plan_benchmark(
     if not any(find_method(each.method).trainable and not each.model for each in systems):
         training = []
     name = f"benchmark {short_name(corpus)}"
-    return Plan(name, configuration, destination, systems, tests, training, trial=_trial(training))
+    return Plan(name, configuration, destination, systems, tests, training)
 
 
 def plan_sweep(
@@ -203,10 +201,6 @@ def plan_batch(
 def _destination(out: str, signature: str) -> Destination:
     with reaching(out):
         return Destination.writable(out, signature)
-
-
-def _trial(training: Sequence[Split]) -> str:
-    return "sample" if training and is_sample(*training[0].corpora) else ""
 
 
 def _trainable(method: str) -> str:

@@ -93,8 +93,8 @@ class Configuration:
 def check_urls(values: Iterable[Any]) -> None:
     """Parameters are shown in Prefect and in MLflow, so no URL among them may hold a secret."""
     for value in values:
-        if isinstance(value, list):
-            check_urls(value)
+        if isinstance(value, list | dict):
+            check_urls(value.values() if isinstance(value, dict) else value)
         for link in filter(is_url, value.split("::") if isinstance(value, str) else ()):
             _check_url(link)
 

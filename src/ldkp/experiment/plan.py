@@ -44,7 +44,7 @@ class Plan:
     grid: dict[str, list[Any]] = field(default_factory=dict)
     # Of a batch: the phrases for each document, if not as many as the method chooses.
     top: int | None = None
-    # `sweep` or `sample`, if its models are none that anyone chose to use.
+    # `sweep`, if its models are none that anyone chose to use.
     trial: str = ""
 
     @property

@@ -13,6 +13,7 @@ from prefect.exceptions import CancelledRun
 from prefect.futures import PrefectFuture
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed
+from pydantic_core import to_jsonable_python
 
 from ldkp.errors import LdkpError, can_pass
 from ldkp.experiment.configuration import SecretInUrl, check_urls
@@ -23,7 +24,6 @@ from ldkp.platform.forms import from_form
 from ldkp.platform.naming import is_generated
 from ldkp.platform.watch import SENT_BY, Watch, watched
 from ldkp.platform.wording import with_its_field
-from ldkp.settings.loading import flatten
 from ldkp.stages.remote_errors import explain_remote
 
 P = ParamSpec("P")
@@ -93,10 +93,10 @@ def ldkp_flow(name: str, run_name: Callable[..., str]) -> Callable[[Callable[P, 
         assert context and context.flow_run
         run = context.flow_run
         is_sent = any(tag.startswith(SENT_BY) for tag in run.tags)
-        if not (is_sent or is_generated(run.name)):
-            return run.name
         # An error here would crash the run. The flow's own checks report it.
         with suppress(Exception):
+            if not (is_sent or is_generated(run.name)):
+                return run.name
             return run_name(**flow_run.parameters)
         return name
 
@@ -141,7 +141,7 @@ def _explained(watch: Watch) -> Iterator[None]:
     parameters = flow_run.parameters
     changes = parameters.get("settings", {})
     try:
-        check_urls([*parameters.values(), *flatten(changes).values()])
+        check_urls([to_jsonable_python({**parameters, "settings": from_form(changes)})])
     except SecretInUrl as error:
         watch.prefect.ask(lambda client: client.update_flow_run(watch.run.id, parameters={}))
         raise LdkpError(f"{error} The parameters are erased, but revoke that secret.") from None

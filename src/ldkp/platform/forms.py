@@ -7,6 +7,7 @@ from pydantic import PositiveInt, WithJsonSchema
 
 from ldkp.errors import LdkpError
 from ldkp.experiment.configuration import Configuration, Profile
+from ldkp.experiment.steps import Predicted
 from ldkp.methods.table import METHODS, TRAINABLE
 from ldkp.settings.loading import flatten, read_overrides
 
@@ -30,6 +31,11 @@ MethodNames = Annotated[
     list[str],
     _tabs(Choose={"type": "array", "items": _LISTED}, Type={"type": "array", "items": _TEXT}),
 ]
+_ROW = Predicted.model_json_schema()
+_ROW["properties"] = {
+    name: {"pattern": _NO_SECRET} | field for name, field in _ROW["properties"].items()
+}
+PredictedRow = Annotated[Predicted, WithJsonSchema(_ROW)]
 Trainable = Annotated[str, WithJsonSchema({"type": "string", "enum": TRAINABLE})]
 Top = Annotated[PositiveInt | None, _tabs(Automatic={"type": "null"}, Number=_COUNT)]
 

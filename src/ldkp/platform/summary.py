@@ -25,6 +25,8 @@ class Summary:
     headline: str = ""
     # In Markdown.
     result: str = ""
+    # On the alias `champion`.
+    decisions: list[str] = field(default_factory=list)
     outputs: dict[str, tuple[Kind, str]] = field(default_factory=dict)
 
     def note(self, kind: Kind, location: str, title: str = "") -> None:
@@ -33,7 +35,7 @@ class Summary:
 
     def line(self) -> str:
         last = [f"{title}: {place}" for title, (_, place) in self.outputs.items()][-1:]
-        return " ".join(filter(None, [self.headline, *last]))
+        return " ".join(filter(None, [self.headline or " ".join(self.decisions), *last]))
 
     def as_markdown(self, mlflow: str | None, omissions: Omissions) -> str:
         rows = [
@@ -41,6 +43,7 @@ class Summary:
             for title, (kind, location) in reversed(self.outputs.items())
         ]
         blocks = [markdown(self.headline), f"[Open this run in MLflow]({mlflow})" if mlflow else ""]
+        blocks += map(markdown, self.decisions)
         if rows:
             blocks += ["### Outputs", markdown_table(["What", "Where", "Goes into"], rows, left=3)]
         blocks += [self.result, "### Left out", left_out(omissions) or "Nothing."]

@@ -78,7 +78,10 @@ class Provenance:
             _pairs(setup.changes()),
             {system: pairs for system, pairs in own.items() if pairs},
             list(dict.fromkeys(listed)),
-            [(name, _public(m.output.location), m.fingerprint) for name, m in models.items()],
+            [
+                (name, _public(m.address or m.output.location), m.fingerprint)
+                for name, m in models.items()
+            ],
             [(label, _page(url)) for label, url in links.items()],
         )
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from mlflow import MlflowClient
-from mlflow.entities.model_registry import ModelVersion
 
 from ldkp.experiment.challenge import Challenge
 from ldkp.methods.models import Model
@@ -12,7 +11,7 @@ from ldkp.tracking.registry import fetch_model
 ALIAS = "champion"
 # On a registered model: the version that ldkp last gave the alias. Any other holder is a user's.
 _CROWNED = "ldkp.champion"
-_DECISION = "champion.decision"
+_DECISION, _WON = "champion.decision", "champion.won"
 
 
 def consider(
@@ -28,10 +27,13 @@ def consider(
         return None
     holder, is_users = _holder(client, name)
     takes, figures = False, {}
-    if holder in (None, number):
-        takes, decision = True, "is the champion: there was none to beat"
-    elif is_users:
-        decision = f"does not replace version {holder}, which a user made the champion"
+    if is_users:
+        verb = "is" if holder == number else f"does not replace version {holder}, which is"
+        decision = f"{verb} the champion because a user made it so"
+    elif holder in (None, number):
+        takes = True
+        # An outage may have come between its win and the record of it.
+        decision = version.tags.get(_WON, "is the champion: there was none to beat")
     elif (result := challenge(fetch_model(f"models:/{name}/{holder}"))) is None:
         decision = (
             f"does not replace version {holder}: there are no validation papers that neither "
@@ -45,26 +47,23 @@ def consider(
     if takes and _holder(client, name) != (holder, is_users):
         # Another training, or a user, moved the alias during the test.
         return consider(client, address, challenge, is_wanted)
+    for key, value in figures.items():
+        client.set_model_version_tag(name, number, f"champion.{key}", str(value))
     if takes:
+        client.set_model_version_tag(name, number, _WON, decision)
+        # Whichever of the two has the alias after an outage, it is not taken for a user's choice.
+        client.set_registered_model_tag(name, _CROWNED, f"{holder},{number}")
         client.set_registered_model_alias(name, ALIAS, number)
         client.set_registered_model_tag(name, _CROWNED, number)
-    _record(client, version, decision, figures)
-    return f"Version {number} {decision}."
+        client.delete_model_version_tag(name, number, _WON)
+    about = f"{version.description or ''}\n\nThis version {decision}.".strip()
+    client.update_model_version(name, number, about)
+    client.set_model_version_tag(name, number, _DECISION, decision)
+    return f"Version {number} of {name} {decision}."
 
 
 def _holder(client: MlflowClient, name: str) -> tuple[str | None, bool]:
     """The version that has the alias, and whether a user gave it."""
     model = client.get_registered_model(name)
     holder = str(model.aliases[ALIAS]) if ALIAS in model.aliases else None
-    return holder, holder not in (None, model.tags.get(_CROWNED))
-
-
-def _record(
-    client: MlflowClient, version: ModelVersion, decision: str, figures: dict[str, object]
-) -> None:
-    name, number = version.name, version.version
-    about = f"{version.description or ''}\n\nThis version {decision}.".strip()
-    client.update_model_version(name, number, about)
-    for key, value in figures.items():
-        client.set_model_version_tag(name, number, f"champion.{key}", str(value))
-    client.set_model_version_tag(name, number, _DECISION, decision)
+    return holder, holder not in (None, *model.tags.get(_CROWNED, "").split(","))

@@ -131,10 +131,16 @@ def logged_id(version: ModelVersion) -> str | None:
     return next(iter(re.findall(r"\bm-[0-9a-f]{32}\b", version.source or "")), None)
 
 
-def version_of(client: MlflowClient, fingerprint: str, address: str = "") -> ModelVersion | None:
-    """A model's registered version: that at `address`, or else one under a method's own name."""
+def version_of(
+    client: MlflowClient, fingerprint: str, address: str = "", trial: str = ""
+) -> ModelVersion | None:
+    """A model's version: that at `address`, or of this kind of trial, or else the main one."""
     versions = client.search_model_versions(f"tags.`{FINGERPRINT}` = '{fingerprint}'")
-    return min(versions, key=lambda at: (address_of(at) != address, len(at.name)), default=None)
+    return min(
+        versions,
+        key=lambda at: (address_of(at) != address, not at.name.endswith(trial), len(at.name)),
+        default=None,
+    )
 
 
 @contextmanager

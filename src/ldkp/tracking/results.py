@@ -8,18 +8,18 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import LoggedModelInput, Param
 from mlflow.exceptions import MlflowException
-from pydantic_core import to_jsonable_python
 
 from ldkp.corpora.corpus import Corpus
 from ldkp.corpora.preparation import open_prepared
-from ldkp.experiment.bearing import of_training
+from ldkp.errors import LdkpError
+from ldkp.experiment.bearing import SCORING, of_training
 from ldkp.experiment.challenge import Challenge
 from ldkp.experiment.plan import Pass
 from ldkp.experiment.steps import Predicted, Scored
 from ldkp.methods.checkpoints import CURVES, Checkpoints, read_curves
 from ldkp.methods.models import Model
 from ldkp.methods.prediction import Predictor
-from ldkp.methods.table import find_method
+from ldkp.methods.table import METHODS, Method, find_method
 from ldkp.methods.training import run_training
 from ldkp.readers.predictions import PREDICTIONS
 from ldkp.settings.loading import flatten
@@ -59,7 +59,7 @@ def log_predictions(run: Run, work: Pass, outputs: Sequence[Output]) -> None:
     run.log(counts, tags={"ldkp.reused": reused, "corpus": work.corpus.name})
 
 
-def log_scores(run: Run, scored: Scored, settings: Settings, builds: Values) -> None:
+def log_scores(run: Run, scored: Scored, settings: Settings, builds: Values, trial: str) -> None:
     """Every method logs the same names, so that they line up. `builds` made the corpora."""
     row, corpus, client = scored.predicted, scored.corpus, run.tracker.client
     method, train = find_method(row.method), open_prepared(row.train) if row.train else None
@@ -70,16 +70,18 @@ def log_scores(run: Run, scored: Scored, settings: Settings, builds: Values) -> 
         "engine": row.params.get("engine", settings.engine) if method.reference else "ldkp",
         "protocol": settings.protocol,
     }
-    chosen: Any = to_jsonable_python(Predictor(row.method).chosen(settings), fallback=str)
-    params = (row.params or flatten({"prediction": chosen})) | dict(builds) | labels
+    params = (row.params or _of_given(method, settings)) | dict(builds) | labels
     params |= fingerprints({"test": corpus, "training": train if method.trainable else None})
+    if method.name not in METHODS:
+        params["code"] = Predictor(row.method).chosen(settings)
     tags = labels | {"ldkp.output": row.predictions, "ldkp.reused": str(row.reused).lower()}
     metrics = headlines(scored.result.metrics) | scored.result.metrics
 
     def log_with_model(id: str) -> None:
-        version = version_of(client, row.model_fingerprint, row.model) if row.model else None
-        known = dict(params) | _model_params(client, row, version)
-        model_id = logged_id(version) if version else None
+        version, model_id = _registered(client, row, trial)
+        # What this run knows of itself wins. Under `auto`, the pool chose the device.
+        made = _model_params(client, row, version)
+        known = made | params | {key: made[key] for key in {"device"} & made.keys()}
         data = {"dataset_name": corpus.name, "dataset_digest": corpus.fingerprint}
         links = {"model_id": model_id, **data} if model_id else {}
         listed = [Param(key, str(value)) for key, value in known.items()]
@@ -94,6 +96,27 @@ def log_scores(run: Run, scored: Scored, settings: Settings, builds: Values) -> 
     run.call("the scores", log_with_model)
     run.log_files(scored.result.output.path(), "scores")
     run.log_files(scored.predictions.path(PREDICTIONS))
+
+
+def _of_given(method: Method, settings: Settings) -> dict[str, Any]:
+    """For a model that was trained elsewhere: how it was scored, and what the user changed."""
+    values = flatten(settings.model_dump(mode="json"))
+    changed = flatten(settings.model_dump(mode="json", exclude_unset=True))
+    own = {key: value for key, value in changed.items() if key.startswith(f"{method.settings}.")}
+    scoring = {key: values[key] for key in SCORING if key != "seed"}
+    return scoring | {f"prediction.{key}": value for key, value in own.items()}
+
+
+def _registered(client: MlflowClient, row: Predicted, trial: str) -> tuple[Any, str | None]:
+    """The model's version, and its logged model if this store has that. Scores need neither."""
+    version = None
+    try:
+        if row.model and (version := version_of(client, row.model_fingerprint, row.model, trial)):
+            return version, client.get_logged_model(logged_id(version) or "").model_id
+    except MlflowException as error:
+        if patience(error):
+            raise
+    return version, None
 
 
 def _model_params(client: MlflowClient, row: Predicted, version: Any) -> dict[str, Any]:
@@ -158,7 +181,7 @@ def register(
     trial: str,
     challenge: Callable[[Model], Challenge | None],
     is_wanted: Callable[[], bool],
-    tell: Callable[[str], object],
+    tell: Callable[[str, str], object],
 ) -> None:
     """`is_wanted` is asked after the upload, during which the run may have been cancelled."""
     client, folder = run.tracker.client, model.path
@@ -177,11 +200,28 @@ def register(
         if uri:
             client.set_tag(id, "ldkp.model", uri)
             log.info(f"train {model.method}: registered as {uri}")
-            tell(uri)
-            if not trial and (decision := consider(client, uri, challenge, is_wanted)):
-                log.info(f"{name}: {decision}")
+            tell(uri, "" if trial else _decision(client, uri, challenge, is_wanted))
 
     run.call("the model", upload)
+
+
+def _decision(
+    client: MlflowClient,
+    uri: str,
+    challenge: Callable[[Model], Challenge | None],
+    is_wanted: Callable[[], bool],
+) -> str:
+    try:
+        decision = consider(client, uri, challenge, is_wanted) or ""
+    except (LdkpError, OSError) as error:
+        if patience(error):
+            raise
+        decision = f"{uri} could not be tested against the champion, which stays: {error}"
+        log.warning(f"{decision} The same run again tries the test again.")
+        return decision
+    if decision:
+        log.info(decision)
+    return decision
 
 
 def address_of_model(tracker: Tracker, model: Model) -> str | None:
