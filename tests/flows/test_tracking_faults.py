@@ -1,14 +1,21 @@
 """Flows whose MLflow is behind a proxy that refuses things, or is in two places."""
 
+import os
 import threading
 from pathlib import Path
+from uuid import UUID
 
 import pytest
 from mlflow import MlflowClient
 from mlflow.store.artifact.http_artifact_repo import HttpArtifactRepository
+from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.runtime import flow_run
+from prefect.states import Cancelling
 from werkzeug.serving import make_server
 
 from ldkp.errors import LdkpError
+from ldkp.flows.batch import batch_flow
 from ldkp.flows.train import train_flow
 from ldkp.stages import outages
 from ldkp.tracking.registry import fetch_model
@@ -71,3 +78,29 @@ def test_databricks_is_refused_before_any_call(monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "databricks")
     with pytest.raises(LdkpError, match="does not support Databricks"):
         Tracker.connect()
+
+
+def test_a_model_is_not_registered_if_cancel_comes_during_its_upload(
+    form, tracker, write_papers, monkeypatch
+):
+    def cancel(*_):
+        with get_client(sync_client=True) as client:
+            client.set_flow_run_state(UUID(flow_run.id), Cancelling())
+
+    monkeypatch.setattr(MlflowClient, "log_model_artifacts", cancel)
+    papers, before = [write_papers("late", range(906, 909))], versions(tracker.client)
+    assert train_flow("tfidf", papers, settings=form(), return_state=True).is_cancelled()
+    assert versions(tracker.client) == before
+
+
+def test_a_log_that_prefect_refuses_and_a_name_that_is_no_text_cost_no_work(
+    form, tmp_path, monkeypatch
+):
+    def refuse(*_):
+        raise ValueError("refused")
+
+    (folder := tmp_path / "in").mkdir()
+    (folder / "moss.txt").write_text("Moss grows on stones.")
+    (folder / os.fsdecode(b"caf\xe9.png")).write_bytes(b"")
+    monkeypatch.setattr(SyncPrefectClient, "create_logs", refuse)
+    assert "moss" in Path(batch_flow([str(folder)], "yake", settings=form())).read_text()

@@ -1,5 +1,6 @@
 """Checkpoints in a remote store, which here is fsspec's in memory."""
 
+import tarfile
 import threading
 import uuid
 
@@ -67,6 +68,20 @@ def test_a_checkpoint_that_the_store_refused_still_serves_its_own_machine(machin
     save(first, "two")
     first.flush()
     assert [held(machine(name)) for name in ("second", "first")] == ["one", "two"]
+
+
+def test_a_download_that_is_cut_short_is_not_taken_for_a_checkpoint(machine, monkeypatch):
+    def cut_short(archive, folder, **_):
+        (folder / "state").mkdir(parents=True)
+        (folder / "state/weights").write_text("o")
+        raise ConnectionResetError
+
+    save(first := machine("first"), "one")
+    first.flush()
+    with monkeypatch.context() as patch, pytest.raises(ConnectionResetError):
+        patch.setattr(tarfile.TarFile, "extractall", cut_short)
+        machine("second")
+    assert held(machine("second")) == "one"
 
 
 def test_nothing_is_left_of_a_finished_training(machine):

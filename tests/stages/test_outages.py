@@ -1,11 +1,14 @@
 import math
+import uuid
 
 import pytest
+from fsspec.implementations.memory import MemoryFileSystem
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ldkp.stages import outages
+from ldkp.stages import Stage, outages
 from ldkp.stages.outages import Outbox, outlast
+from ldkp.stages.store import Store
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -39,7 +42,7 @@ def test_calls_arrive_once_and_in_order_whatever_the_outages(calls):
     assert arrived == [number for number, (_, _, refused) in enumerate(calls) if not refused]
 
 
-def test_a_server_that_never_comes_back_is_given_up_with_one_warning(caplog):
+def test_a_server_that_never_comes_back_is_given_up_after_two_calls(caplog):
     def down():
         raise ConnectionError("down")
 
@@ -49,8 +52,38 @@ def test_a_server_that_never_comes_back_is_given_up_with_one_warning(caplog):
     box.close(0.05)
     assert [record.getMessage() for record in caplog.records] == [
         "The server failed to take a call (ConnectionError). Work goes on.",
+        "The server did not get a call (ConnectionError).",
         "The server is not back, and has not got the end of this run.",
     ]
+
+
+def test_a_call_that_never_gets_through_costs_no_other():
+    def too_large():
+        raise ConnectionError("down")
+
+    box, arrived = outbox(), []
+    box.send("a model", too_large)
+    box.send("a state", lambda: arrived.append("state"))
+    box.close(0)
+    assert arrived == ["state"]
+
+
+def test_a_finished_stage_waits_for_a_store_that_is_away(monkeypatch):
+    store = Store(f"memory://{uuid.uuid4().hex}")
+    earlier = store.run(Stage("earlier", lambda folder: {}, {}))
+    read, refusals = MemoryFileSystem.cat_file, []
+
+    def cat_file(files, *arguments, **named):
+        if refusals:
+            raise refusals.pop()
+        return read(files, *arguments, **named)
+
+    def train(folder, data):
+        refusals.extend([ConnectionError()] * 3)
+        return {"steps": 1}
+
+    monkeypatch.setattr(MemoryFileSystem, "cat_file", cat_file)
+    assert store.run(Stage("train", train, {"data": earlier}, patience=60)).counts == {"steps": 1}
 
 
 def test_outlasting_ends_at_its_limit_and_at_an_error_that_cannot_pass():

@@ -4,6 +4,7 @@ import json
 import math
 import shutil
 import tarfile
+import threading
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -12,7 +13,7 @@ from typing import BinaryIO
 
 from fsspec.core import url_to_fs
 
-from ldkp.files import cache_folder
+from ldkp.files import cache_folder, replacing
 from ldkp.stages import is_url
 from ldkp.stages.outages import Outbox, is_refusal_of_store
 from ldkp.stages.store import Store
@@ -20,6 +21,8 @@ from ldkp.stages.store import Store
 CURVES = "curves.jsonl"
 # A spot machine gets 30 seconds' notice.
 _FLUSH_SECONDS = 20
+# Set when another process has taken over this one's training, and has later checkpoints.
+superseded = threading.Event()
 Listener = Callable[[Mapping[str, float], int], None]
 
 
@@ -44,9 +47,12 @@ class Checkpoints:
         # This machine's own is the later one if the store refused it.
         own = max((file.stat().st_mtime for file in self.checkpoints.glob("[!.]*")), default=0)
         if self._is_stored() and own < self._files.modified(self._archive).timestamp():
-            shutil.rmtree(self._folder, ignore_errors=True)
-            with self._files.open(self._archive) as file, tarfile.open(fileobj=file) as archive:
-                archive.extractall(self._folder, filter="data")
+            with (
+                replacing(self._folder, self._folder.with_suffix(".partial")) as partial,
+                self._files.open(self._archive) as file,
+                tarfile.open(fileobj=file) as archive,
+            ):
+                archive.extractall(partial, filter="data")
         owner = self._folder / "forced-by"
         if self._force and not (owner.exists() and owner.read_text() == self._force):
             self.discard()
@@ -65,7 +71,7 @@ class Checkpoints:
         self._outbox.close(_FLUSH_SECONDS)
 
     def _upload(self) -> None:
-        if not self._unsent:
+        if not self._unsent or superseded.is_set():
             return
         checkpoint, packed = self._unsent[0], self._folder.with_suffix(".tar")
         try:

@@ -71,12 +71,13 @@ def _write_model(
     fitting: Stage,
     monitor: Checkpoints,
 ) -> Counts:
+    # Fetched first, so that a store which is away as the training ends does not fail it.
+    files = [output.path(FINGERPRINTS) for output in seen]
+    files += [tagger.output.path(SEEN)] if tagger else []
     monitor.restore()
     counts = fitting.write(folder, **fitting.inputs, **fitting.options, monitor=monitor)
     monitor.keep_curves(folder)
-    files = [output.path(FINGERPRINTS) for output in seen]
     Fingerprints.load(files[0]).save(folder / TRAINED)
-    files += [tagger.output.path(SEEN)] if tagger else []
     Fingerprints.union([Fingerprints.load(file) for file in files]).save(folder / SEEN)
     write_card(folder, method, neural, papers)
     return {**{f"papers/{split}": size for split, size in papers.items()}, **counts}

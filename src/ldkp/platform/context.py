@@ -153,6 +153,7 @@ class FlowContext:
             tracker.reopen(resumes, tags, parent) if resumes else tracker.start(name, tags, parent)
         )
         status = "KILLED"
+        self.watch.open_runs.append(run)
         try:
             yield run
             status = "FINISHED"
@@ -163,6 +164,7 @@ class FlowContext:
             run.log(tags={"ldkp.error": str(error)[:2000]})
             raise
         finally:
+            self.watch.open_runs.remove(run)
             # The run that replaced this one goes on in the same MLflow run.
             if not self.watch.replaced:
                 run.end(status)

@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 from uuid import UUID
 
@@ -91,6 +92,8 @@ class Dispatcher:
                 if state.is_completed() and RESULT in child.labels:
                     return json.loads(str(child.labels[RESULT]))
                 close_runs_of(self._parent.tracker, id)
+                if state.is_cancelled() and self._ask(partial(self._is_anothers, id=id)):
+                    continue
                 if state.is_cancelled():
                     self._watch.cancel(reason := f"{name} was cancelled")
                     raise CancelledRun(reason)
@@ -112,21 +115,19 @@ class Dispatcher:
             raise CancelledRun("the run that sent this work has ended")
 
     def _adopt(self, name: str, work: str) -> UUID | None:
-        """A run at the same work whose sender died. A second one would share its checkpoints."""
+        """A run that is at the same work already. A second one would share its checkpoints."""
+        same = FlowRunFilter.model_validate({"tags": {"all_": [work]}, "state": _UNFINISHED})
+        runs = self._ask(lambda client: client.read_flow_runs(flow_run_filter=same))
+        for run in (run for run in runs if REPLACED not in run.tags):
+            log.info(f"{name}: another run sent this, and it is still at work")
+            return run.id
+        return None
 
-        def orphan(client: SyncPrefectClient) -> UUID | None:
-            same = FlowRunFilter.model_validate({"tags": {"all_": [work]}, "state": _UNFINISHED})
-            for run in client.read_flow_runs(flow_run_filter=same):
-                sender = sender_of(client, run)
-                state = sender and client.read_flow_run(sender).state
-                is_free = not state or state.is_crashed() or sender == self._watch.run.id
-                if is_free and REPLACED not in run.tags:
-                    return run.id
-            return None
-
-        if id := self._ask(orphan):
-            log.info(f"{name}: an earlier run sent this, and it is still at work")
-        return id
+    def _is_anothers(self, client: SyncPrefectClient, id: UUID) -> bool:
+        """Whether another run sent it, and did not die."""
+        sender = sender_of(client, client.read_flow_run(id))
+        state = sender and sender != self._watch.run.id and client.read_flow_run(sender).state
+        return bool(state and not state.is_crashed())
 
     def _start(self, flow: str, name: str, parameters: Any, work: str) -> UUID:
         address = f"ldkp-{flow}/{flow}"
@@ -191,8 +192,9 @@ class Dispatcher:
         watch = self._watch
         if watch.is_wanted() or watch.cancelled:
             with suppress(Exception):
-                watch.prefect.ask(lambda client: _cancel(client, id))
-                close_runs_of(self._parent.tracker, id)
+                if not watch.prefect.ask(partial(self._is_anothers, id=id)):
+                    watch.prefect.ask(lambda client: _cancel(client, id))
+                    close_runs_of(self._parent.tracker, id)
 
 
 def _look(client: SyncPrefectClient, id: UUID) -> tuple[FlowRun, str]:

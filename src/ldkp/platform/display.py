@@ -12,6 +12,7 @@ from prefect.settings import get_current_settings
 
 from ldkp.platform.watch import Watch, current_watch
 from ldkp.platform.wording import in_a_form
+from ldkp.stages.outages import GIVEN_UP
 from ldkp.text.markup import markdown
 
 
@@ -28,14 +29,25 @@ class _RunLog(APILogHandler):
         if not (watch := current_watch()):
             super().emit(record)
             return
+        if getattr(record, GIVEN_UP, None) is watch.outbox:
+            return
+        try:
+            self._log(watch, record)
+        except Exception:
+            self.handleError(record)
+        if progress := getattr(record, "progress", None):
+            _post(watch, "a progress bar", lambda client: self._draw(client, watch, *progress))
+
+    def _log(self, watch: Watch, record: logging.LogRecord) -> None:
         if get_current_settings().logging.to_api.enabled:
             line = self.prepare(record)
             line.pop("__payload_size__", None)
             if watch.run.deployment_id:
                 line["message"] = in_a_form(line["message"], watch.run.parameters)
             _post(watch, "a line of the log", lambda client: client.create_logs([line]))
-        if progress := getattr(record, "progress", None):
-            _post(watch, "a progress bar", lambda client: self._draw(client, watch, *progress))
+
+    def format(self, record: logging.LogRecord) -> str:
+        return _as_unicode(super().format(record))
 
     def _draw(self, client: SyncPrefectClient, watch: Watch, what: str, share: float) -> None:
         if (key := (watch.run.id, what)) in self._bars:
@@ -48,6 +60,11 @@ class _RunLog(APILogHandler):
                 flow_run_id=watch.run.id,
             )
             self._bars[key] = client.create_artifact(bar).id
+
+
+def _as_unicode(text: str) -> str:
+    """The name of a file may hold bytes that are no text."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _post(watch: Watch, what: str, call: Callable[[SyncPrefectClient], object]) -> None:
@@ -67,6 +84,10 @@ def show_markdown(key: str, description: str, text: str) -> None:
     watch = current_watch()
     assert watch
     artifact = ArtifactCreate(
-        key=key, type="markdown", description=description, data=text, flow_run_id=watch.run.id
+        key=key,
+        type="markdown",
+        description=description,
+        data=_as_unicode(text),
+        flow_run_id=watch.run.id,
     )
     _post(watch, f"the artifact {key}", lambda client: client.create_artifact(artifact))

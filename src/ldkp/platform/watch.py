@@ -24,12 +24,14 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import CancelledRun, ObjectNotFound, TerminationSignal
 from prefect.states import Cancelled, Running
 
+from ldkp.methods.checkpoints import superseded
 from ldkp.platform.connection import Connection, patience
 from ldkp.platform.summary import Summary
 from ldkp.settings.root import PoolSettings
 from ldkp.stages import pool
 from ldkp.stages.outages import Outbox
 from ldkp.stages.repeating import repeating
+from ldkp.tracking.runs import Run
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +75,7 @@ class Watch:
         self.cancelled: str | None = None
         # What is left to do before a process that is stuck is ended.
         self.last_acts: list[Callable[[], object]] = []
+        self.open_runs: list[Run] = []
         self._labels: dict[str, Any] = {}
         self._beats, self._beating = count(), threading.Lock()
         self._interrupts = False
@@ -132,10 +135,13 @@ class Watch:
             self.cancel("The run was cancelled.")
         elif REPLACED in own.tags:
             self.replaced = True
+            superseded.set()
             self._stop()
         elif own.state and own.state.is_crashed() and self._is_at_work():
             alive: Any = Running(message="It was taken for dead, and is at work.")
             client.set_flow_run_state(own.id, alive, force=True)
+            for run in list(self.open_runs):
+                run.reopen()
         with suppress(ObjectNotFound):
             if self.sender and is_cancelled(client.read_flow_run(self.sender)):
                 self.cancel("The run that sent this one was cancelled.")

@@ -1,6 +1,7 @@
 """Outlasting a server that is down: waiting for it, or keeping calls until it is back."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -15,6 +16,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 PAUSE_SECONDS = 2
+# Names the outbox in its warning of a lost call, which must not be sent through it in turn.
+GIVEN_UP = "given_up_by"
 
 
 def is_refusal_of_store(error: Exception) -> bool:
@@ -98,33 +101,42 @@ class Outbox:
     def _deliver(self, last: bool = False) -> bool:
         """Whether nothing is left."""
         with self._turn:
+            unanswered = 0
             while self._waiting:
                 what, call = self._waiting.popleft()
                 try:
                     call()
                 except Exception as error:  # each server and store has errors of its own
-                    if self._keeps(what, error, last):
+                    if not last and self._keeps(what, error):
                         self._waiting.appendleft((what, call))
                         return False
+                    # One call may get no answer for being too large. Two mean that it is down.
+                    unanswered = unanswered + 1 if self._patience(error) == math.inf else 0
+                    self._give_up(what, error, is_down=unanswered > 1)
                 else:
+                    unanswered = 0
                     if self.is_held_up:
                         log.info(f"{self._server} is back.")
                 self._failing_since = None
             return True
 
-    def _keeps(self, what: str, error: Exception, last: bool) -> bool:
-        patience, now = self._patience(error), time.monotonic()
-        if not last and now - (self._failing_since or now) < patience:
-            if not self.is_held_up:
-                self._failing_since = now
-                log.warning(f"{self._server} failed to take {what} ({_kind(error)}). Work goes on.")
-            return True
-        if patience == float("inf"):
-            log.warning(f"{self._server} is not back, and has not got the end of this run.")
+    def _keeps(self, what: str, error: Exception) -> bool:
+        now = time.monotonic()
+        if now - (self._failing_since or now) >= self._patience(error):
+            return False
+        if not self.is_held_up:
+            self._failing_since = now
+            log.warning(f"{self._server} failed to take {what} ({_kind(error)}). Work goes on.")
+        return True
+
+    def _give_up(self, what: str, error: Exception, is_down: bool) -> None:
+        if is_down:
             self._waiting.clear()
+            line = f"{self._server} is not back, and has not got the end of this run."
         else:
-            log.warning(f"{self._server} refused {what} ({_kind(error)}).")
-        return False
+            verb = "did not get" if self._patience(error) else "refused"
+            line = f"{self._server} {verb} {what} ({_kind(error)})."
+        log.warning(line, extra={GIVEN_UP: self})
 
 
 def _kind(error: Exception) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 
 from fsspec.core import url_to_fs
 
-from ldkp.errors import LdkpError
+from ldkp.errors import LdkpError, can_pass
 from ldkp.files import cache_folder, lock, remove, replacing
 from ldkp.stages.outages import is_refusal_of_store, outlast
 from ldkp.stages.outputs import (
@@ -105,7 +105,8 @@ class Store:
             folder.mkdir()
             start = time.perf_counter()
             counts = stage.write(folder, **stage.inputs, **stage.options)
-            _check_inputs(stage)
+            seconds = max(self.patience, stage.patience) if is_url(self.location) else 0
+            outlast(lambda: _check_inputs(stage), "The store does not answer", seconds, can_pass)
             origin = {**stage.recipe, "key": self.key(stage), "force": self.force}
             return write_manifest(folder, origin, counts, time.perf_counter() - start)
         except Exception as error:

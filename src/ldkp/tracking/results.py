@@ -1,6 +1,7 @@
 """What a corpus, a training, a prediction and its scores leave in their runs."""
 
 import logging
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any
@@ -36,6 +37,8 @@ from ldkp.tracking.runs import Run, Tracker, points
 log = logging.getLogger(__name__)
 
 Values = Mapping[str, Any]
+# How long a model is offered to a server that takes everything else.
+UPLOAD_SECONDS = 120
 TRAINING, _FORCE = "ldkp.training", "ldkp.force"
 
 
@@ -187,15 +190,24 @@ def register(
     client, folder = run.tracker.client, model.path
     name = "-".join(filter(None, ["ldkp", model.method, trial]))
 
+    failing: list[float] = []
+
     def upload(id: str) -> None:
         try:
             uri = register_model(client, id, folder, name, is_wanted)
         except Exception as error:
-            if not patience(error):
-                log.warning(
-                    f"train {model.method}: the model is saved, but not registered. "
-                    "The same run again registers it without training."
-                )
+            if patience(error):
+                # This raises in an outage. Otherwise it is the model that does not get through.
+                client.get_run(id)
+                failing.append(time.monotonic())
+                if failing[-1] - failing[0] < UPLOAD_SECONDS:
+                    raise
+            log.warning(
+                f"train {model.method}: the model is saved, but not registered. "
+                "The same run again registers it without training."
+            )
+            if patience(error):
+                return
             raise
         if uri:
             client.set_tag(id, "ldkp.model", uri)

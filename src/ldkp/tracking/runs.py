@@ -1,11 +1,12 @@
 """One MLflow run, addressed by its id. Work goes on while the tracking server is away."""
 
 import json
+import logging
 import math
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from ldkp.stages.repeating import repeating
 from ldkp.tracking.faults import patience
 from ldkp.tracking.migration import migrate_once
 from ldkp.tracking.store import experiment_id, page, tracking_client
+
+log = logging.getLogger(__name__)
 
 PARENT = "mlflow.parentRunId"
 # A write costs as much as a step of a small model, so quick steps are logged together.
@@ -69,11 +72,11 @@ class Tracker:
         """Go on in a run that a search found."""
         run = Run(self, earlier.info.run_id, earlier.info.start_time, reopened=True)
         run.log(tags={**tags, PARENT: parent.id} if parent and parent.id else tags)
-        run.call("a run's state", self.client.update_run, "RUNNING")
+        run.reopen()
         return run
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     tracker: Tracker = field(repr=False)
     # None until the server has created it.
@@ -157,6 +160,9 @@ class Run:
         tags["ldkp.reused"] = str(output.reused).lower()
         self.log({"seconds": output.seconds, **output.counts}, tags=tags)
 
+    def reopen(self) -> None:
+        self.call("a run's state", self.tracker.client.update_run, "RUNNING")
+
     def end(self, status: str) -> None:
         self._post_curves()
         self.call("a run's state", self.tracker.client.set_terminated, status, _now())
@@ -164,11 +170,15 @@ class Run:
     @contextmanager
     def system_metrics(self) -> Iterator[None]:
         """The use of cores, memory and GPUs. MLflow's own loop would end at the first outage."""
-        from mlflow.system_metrics.system_metrics_monitor import SystemMetricsMonitor
+        try:
+            from mlflow.system_metrics.system_metrics_monitor import SystemMetricsMonitor
 
-        gauges = SystemMetricsMonitor(
-            self.id, SYSTEM_SECONDS, tracking_uri=self.tracker.client.tracking_uri
-        )
+            uri = self.tracker.client.tracking_uri
+            gauges = SystemMetricsMonitor(self.id, SYSTEM_SECONDS, tracking_uri=uri)
+            seconds = gauges.sampling_interval
+        except Exception as error:  # it is no public part of MLflow
+            log.warning(f"This MLflow gives no system metrics ({error!r}).")
+            seconds = None
 
         def sample() -> None:
             gauges.collect_metrics()
@@ -176,10 +186,10 @@ class Run:
             for gauge in gauges.monitors:
                 gauge.clear_metrics()
             # By the clock, so that a resumed run's steps follow those that it has.
-            step = int((_now() - self.began) / 1000 / gauges.sampling_interval)
+            step = int((_now() - self.began) / 1000 / seconds)
             self._post(points({step: readings}))
 
-        with repeating(gauges.sampling_interval, sample):
+        with repeating(seconds, sample) if seconds else nullcontext():
             yield
 
 

@@ -144,6 +144,9 @@ def _write_tagger(
     counts: Counter[str] = Counter()
     for shard in shards:
         counts.update(shard.counts)
+    if validation:
+        # Fetched now, since a remote store may be away by the first validation.
+        validation.output.path()
     job = Job(
         folder,
         vocabulary.path(),
