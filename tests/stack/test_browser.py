@@ -120,9 +120,9 @@ def test_the_pipeline_from_its_form_to_mlflows_compare_view(page, stack, shoot):
     page.get_by_role("tab", name="Artifacts").click()
     page.get_by_text("summary", exact=True).click()
     sees(page, re.compile(r"^Best on sample-test: ranker, with F1@5 \d"))
-    model = page.get_by_role("row").filter(has_text="Model of longformer")
+    model = page.get_by_role("listitem").filter(has_text="Model of longformer")
     expect(model).to_contain_text("models:/ldkp-longformer-sample/1")
-    expect(model).to_contain_text("benchmark: models")
+    expect(model).to_contain_text("the field models of benchmark")
     results = page.get_by_role("table").filter(has_text="sample-test F1@5").first
     expect(results.get_by_role("row").nth(1)).to_contain_text("Ranker")
     sees(page, "Rows of the build's input")

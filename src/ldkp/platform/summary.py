@@ -4,17 +4,17 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ldkp.experiment.omissions import Omissions
-from ldkp.text.markup import markdown, markdown_table
+from ldkp.text.markup import markdown
 
 Kind = Literal["matches", "tagged papers", "corpus", "model", "predictions", "report"]
 # Where each kind of output goes next, as a deployment and its field.
 _NEXT: dict[Kind, str] = {
-    "matches": "**tag**: `mapped`",
-    "tagged papers": "**split**: `tagged`",
-    "corpus": "**pipeline**, **benchmark**: `corpus`. **train**: `train`",
-    "model": "**benchmark**: `models`. **batch**: `model`",
-    "predictions": "`ldkp score --predictions`",
-    "report": "MLflow shows it too, as `report.html`",
+    "matches": "Put it in the field `mapped` of **tag**.",
+    "tagged papers": "Put it in the field `tagged` of **split**.",
+    "corpus": "Put it in `corpus` of **pipeline** or **benchmark**, or in `train` of **train**.",
+    "model": "Put it in the field `models` of **benchmark**, or `model` of **batch**.",
+    "predictions": "`ldkp score --predictions` reads it.",
+    "report": "MLflow shows it too, under Artifacts.",
 }
 _LISTED = 100
 
@@ -38,15 +38,14 @@ class Summary:
         return " ".join(filter(None, [self.headline or " ".join(self.decisions), *last]))
 
     def as_markdown(self, mlflow: str | None, omissions: Omissions) -> str:
-        rows = [
-            [markdown(title), markdown(location), _NEXT[kind]]
+        outputs = "\n".join(
+            f"- {markdown(title)}: {markdown(location)}  \n  {_NEXT[kind]}"
             for title, (kind, location) in reversed(self.outputs.items())
-        ]
-        blocks = [markdown(self.headline), f"[Open this run in MLflow]({mlflow})" if mlflow else ""]
-        blocks += map(markdown, self.decisions)
-        if rows:
-            blocks += ["### Outputs", markdown_table(["What", "Where", "Goes into"], rows, left=3)]
-        blocks += [self.result, "### Left out", left_out(omissions) or "Nothing."]
+        )
+        blocks = [markdown(self.headline), *map(markdown, self.decisions)]
+        blocks += [f"[Open this run in MLflow]({mlflow})" if mlflow else "", self.result]
+        blocks += ["### Outputs", outputs] * bool(outputs)
+        blocks += ["### Left out", left_out(omissions) or "Nothing."]
         return "\n\n".join(filter(None, blocks))
 
 
