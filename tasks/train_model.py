@@ -41,15 +41,26 @@ def _train_here(system: System, papers: Papers) -> Model:
     stage, store = context.experiment.training(system, papers), context.workspace.store
     corpora = {"training": papers.train, "validation": papers.validation}
     params = context.experiment.settings_of(system) | results.fingerprints(corpora)
-    tags = results.training_tags(stage, papers.train, store)
+    tags = results.training_tags(stage, papers.train, store) | context.sources
     resumes = results.interrupted_run(context.tracker, stage, store)
     with context.step("train", name, params, resumes, **tags) as run:
         run.log_corpora(corpora)
         run.log({k: n for k, n in papers.counts.items() if k.split("/")[1] in SPLITS[1:]})
         model = results.train_with_curves(run, stage, context.workspace)
         record(run, name, model.output)
+        if context.stage == "train":
+            context.watch.summary.headline = _in_words(system, model, papers)
         _register(run, system, model, papers)
     return model
+
+
+def _in_words(system: System, model: Model, papers: Papers) -> str:
+    assert papers.train
+    score = model.output.counts.get("best_validation_f1")
+    scored = f" Its validation F1 is {100 * score:.1f}." if score is not None else ""
+    return (
+        f"Trained {system.method} on {len(papers.train):,} papers of {papers.train.name}.{scored}"
+    )
 
 
 def _register(run: Run, system: System, model: Model, papers: Papers) -> None:

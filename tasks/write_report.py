@@ -1,3 +1,4 @@
+import json
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -7,6 +8,8 @@ from ldkp.experiment.steps import Scored
 from ldkp.platform.context import current, record
 from ldkp.platform.declaring import ldkp_task
 from ldkp.platform.display import show_markdown
+from ldkp.report.writing import SUMMARY
+from ldkp.stages import Output
 from ldkp.tracking.leaderboard import leaderboard_url, log_winner
 
 
@@ -33,7 +36,13 @@ def write_report(scored: Sequence[Scored]) -> Report:
     )
     context.run.log_files(written.path())
     summary.headline = log_winner(context.run, context.plan.name, scored, f"{onward}\n\n{table}")
+    summary.headline += _ties(written)
     summary.result = table
+    for system in context.plan.systems:
+        if model := system.model:
+            summary.note(
+                "model", model.address or model.output.location, f"Model of {system.title}"
+            )
     show_markdown("results", "The results table", table)
     report = f"{context.plan.destination.receive(written)}/{REPORT_FILE}"
     summary.note("report", report)
@@ -43,3 +52,13 @@ def write_report(scored: Sequence[Scored]) -> Report:
         report=report,
         mlflow=context.run.url if is_logged else None,
     )
+
+
+def _ties(written: Output) -> str:
+    """On one corpus, the methods that the paired test cannot tell from the best."""
+    first, *others = json.loads(written.path(SUMMARY).read_bytes())["corpora"]
+    tied = [row["method"] for row in first["methods"][1:] if row["leads"]]
+    if others or not tied:
+        return ""
+    named = f"{len(tied)} others" if tied[3:] else ", ".join(tied)
+    return f" The paired test cannot tell it from {named}."

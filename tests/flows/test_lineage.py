@@ -63,7 +63,7 @@ def test_the_champion_changes_only_by_a_fair_win_and_never_against_a_user(client
     assert (holder, tags["champion.papers"]) == (1, "2")
     assert float(tags["champion.f1_at_5"]) > float(tags["champion.holder_f1_at_5"])
     holder, tags = train(range(20, 30))
-    assert (holder, tags["champion.holder"], tags["champion.papers"]) == (4, "1", "12")
+    assert (holder, tags["champion.against"], tags["champion.papers"]) == (4, "1", "12")
     assert float(tags["champion.p"]) < 0.05
     assert train(range(30, 40))[0] == 4
     client.set_registered_model_alias(NAME, "champion", "1")

@@ -169,7 +169,7 @@ def test_a_version_leads_to_its_runs_and_scores_and_back(page, stack, write_pape
         ("Its scores", ["all/f1_at_5", "held-out", "ldkp-kea"]),
     ):
         page.goto(version)
-        sees(page, "This version is the champion")
+        sees(page, "This version took the alias champion")
         page.goto(page.get_by_role("link", name=link).get_attribute("href"))
         for text in texts:
             sees(page, text)

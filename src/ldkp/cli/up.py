@@ -48,6 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
         print("\n".join(lines + ([f"Login    {login()}"] if password else [])), flush=True)
         if password:
             log.info("Prefect asks for the whole login, and MLflow for its two halves.")
+        log.info(f"To see the runs: {addresses.mlflow}/#/experiments?workflowType=machine_learning")
         log.info("To start a run: Deployments, pipeline, Run. Ctrl-C stops everything.")
         while True:
             for service in services:

@@ -71,6 +71,8 @@ class FlowContext:
         self.logged: set[tuple[str, str]] = set()
         # The settings that built each corpus, by its name, where they are known.
         self.builds: dict[str, Values] = {}
+        # What the user named for each split, as tags.
+        self.sources: dict[str, str] = {}
         self.url = without_credentials(flow_run.ui_url or "")
         self._resources = resources
         self._run: Run | None = None
@@ -186,7 +188,7 @@ def tracked(stage: str, plan: Plan) -> Iterator[None]:
         finally:
             if context.pool:
                 context.pool.stop()
-            context.run.log(context.counts)
+            context.run.log(context.counts, tags=context.sources)
             _report_omissions(context)
             if watch.run.deployment_id and watch.summary.line():
                 log.info(watch.summary.line())

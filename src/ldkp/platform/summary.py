@@ -35,7 +35,7 @@ class Summary:
 
     def line(self) -> str:
         last = [f"{title}: {place}" for title, (_, place) in self.outputs.items()][-1:]
-        return " ".join(filter(None, [self.headline or " ".join(self.decisions), *last]))
+        return " ".join(filter(None, [self.headline, *self.decisions, *last]))
 
     def as_markdown(self, mlflow: str | None, omissions: Omissions) -> str:
         outputs = "\n".join(

@@ -27,21 +27,19 @@ def consider(
         return None
     holder, is_users = _holder(client, name)
     takes, figures = False, {}
+    kept = f"did not take the alias {ALIAS} from version {holder}"
     if is_users:
-        verb = "is" if holder == number else f"does not replace version {holder}, which is"
-        decision = f"{verb} the champion because a user made it so"
+        own = f"had the alias {ALIAS} already" if holder == number else kept
+        decision = f"{own}: a user made that version the champion"
     elif holder in (None, number):
         takes = True
         # An outage may have come between its win and the record of it.
-        decision = version.tags.get(_WON, "is the champion: there was none to beat")
+        decision = version.tags.get(_WON, f"took the alias {ALIAS}: there was none to beat")
     elif (result := challenge(fetch_model(f"models:/{name}/{holder}"))) is None:
-        decision = (
-            f"does not replace version {holder}: there are no validation papers that neither "
-            "has trained on"
-        )
+        decision = f"{kept}: there were no validation papers that neither had trained on"
     else:
-        takes, figures = result.won, {"holder": holder, **result.figures}
-        decision = f"{'replaces' if takes else 'does not replace'} version {holder}: {result}"
+        takes, figures = result.won, {"against": holder, **result.figures}
+        decision = f"{kept.replace('did not take', 'took') if takes else kept}: {result}"
     if not is_wanted():
         return None
     if takes and _holder(client, name) != (holder, is_users):

@@ -82,6 +82,9 @@ def registered_fingerprints() -> set[str]:
 
 
 def fetch_models(locations: Sequence[str]) -> list[Model]:
+    for location in locations:
+        if re.fullmatch(r"ldkp-[\w-]+(/\d+|@\w+)", location) and not Path(location).exists():
+            raise LdkpError(f"{location}: no such folder. Did you mean models:/{location}?")
     return [fetch_model(at) if at.startswith("models:/") else open_model(at) for at in locations]
 
 

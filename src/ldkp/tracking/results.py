@@ -84,13 +84,14 @@ def log_scores(run: Run, scored: Scored, settings: Settings, builds: Values, tri
         version, model_id = _registered(client, row, trial)
         # What this run knows of itself wins. Under `auto`, the pool chose the device.
         made = _model_params(client, row, version)
-        known = made | params | {key: made[key] for key in {"device"} & made.keys()}
+        known = made | params | {key: made[key] for key in {"device", "size"} & made.keys()}
         data = {"dataset_name": corpus.name, "dataset_digest": corpus.fingerprint}
         links = {"model_id": model_id, **data} if model_id else {}
         listed = [Param(key, str(value)) for key, value in known.items()]
         client.log_batch(id, points({0: metrics}, **links), listed)
         if version:
             client.set_tag(id, "ldkp.model", address_of(version))
+            client.set_tag(id, "size", known["size"])
         if model_id:
             client.log_inputs(id, models=[LoggedModelInput(model_id)])
 
@@ -131,7 +132,11 @@ def _model_params(client: MlflowClient, row: Predicted, version: Any) -> dict[st
         params["model"] = address_of(version)
         # Its run may be on another server, or deleted for good.
         with suppress(MlflowException):
-            trained = client.get_run(version.run_id).data.params
+            training = client.get_run(version.run_id).data
+            trained = training.params
+            params |= (
+                {"size": training.tags["size"]} if not row.train and "size" in training.tags else {}
+            )
             params |= of_training(find_method(row.method), trained)
             params |= {key: value for key, value in trained.items() if key.startswith("data.")}
     return params
