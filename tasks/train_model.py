@@ -5,6 +5,7 @@ from ldkp.experiment.inputs import SPLITS
 from ldkp.experiment.leaks import Papers
 from ldkp.experiment.systems import System
 from ldkp.methods.models import Model, open_model
+from ldkp.methods.training import store_of
 from ldkp.platform.context import current, record
 from ldkp.platform.declaring import ldkp_task
 from ldkp.stages import Workspace
@@ -38,7 +39,8 @@ def _train_on_pool(system: System, papers: Papers) -> Model:
 def _train_here(system: System, papers: Papers) -> Model:
     context, name = current(), f"train {system.method}"
     assert papers.train
-    stage, store = context.experiment.training(system, papers), context.workspace.store
+    stage = context.experiment.training(system, papers)
+    store = store_of(stage, context.workspace)
     corpora = {"training": papers.train, "validation": papers.validation}
     params = context.experiment.settings_of(system) | results.fingerprints(corpora)
     tags = results.training_tags(stage, papers.train, store) | context.sources

@@ -10,7 +10,8 @@ from fsspec.implementations.memory import MemoryFileSystem
 from ldkp.files import replacing
 from ldkp.methods import checkpoints
 from ldkp.methods.checkpoints import Checkpoints
-from ldkp.stages import outages
+from ldkp.methods.training import run_training
+from ldkp.stages import Stage, Workspace, outages
 from ldkp.stages.store import Store
 
 
@@ -89,3 +90,24 @@ def test_nothing_is_left_of_a_finished_training(machine):
     first.discard()
     first.flush()
     assert not machine("second").exist()
+
+
+def test_a_forced_training_that_was_cut_short_resumes_without_force(tmp_path):
+    starts = []
+
+    def write(folder, method, neural, monitor):
+        monitor.restore()
+        starts.append(held(monitor) if any(monitor.checkpoints.iterdir()) else "")
+        save(monitor, "half")
+        if len(starts) == 2:
+            raise KeyboardInterrupt
+        return {}
+
+    def train(force=""):
+        stage = Stage("train", write, {"method": "kea", "neural": False})
+        return run_training(stage, Workspace(tmp_path, 1, force)).output.reused
+
+    assert not train()
+    with pytest.raises(KeyboardInterrupt):
+        train("anew")
+    assert ([train(), train()], starts) == ([False, True], ["", "", "half"])

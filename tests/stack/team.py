@@ -114,16 +114,15 @@ class Team(Stack):
         self.bucket.server.shutdown()
 
     @contextmanager
-    def worker(self, pool):
+    def worker(self, pool, **own):
         """On a machine of its own, as far as folders go. Gives its process."""
         env = environment(
             self._folders.mktemp(pool),
             PREFECT_API_URL=f"{self.prefect_url}/api",
             PREFECT_WORKER_QUERY_SECONDS="1",
-            MLFLOW_TRACKING_URI=self.mlflow_url,
             LDKP_STORE="s3://ldkp/store",
             **self.bucket.env,
-            **self._env,
+            **{"MLFLOW_TRACKING_URI": self.mlflow_url} | self._env | own,
         )
         command = ["ldkp", "worker", "--pool", pool]
         with servers.service(f"{pool} worker", command, env, lambda: True) as started:

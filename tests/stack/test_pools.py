@@ -82,6 +82,12 @@ def test_a_pool_with_no_worker_is_reported(team, cpu):
     assert team.statuses(parent) == ["FAILED"]
 
 
+def test_a_child_refuses_to_log_where_its_parent_does_not(team, cpu):
+    with team.worker("gpu", MLFLOW_TRACKING_URI=""):
+        state = team.ended(start(team, {}, flow="benchmark"))
+    assert state.is_failed() and "same MLFLOW_TRACKING_URI" in state.message
+
+
 def test_a_failed_child_fails_its_parent(team, gpu):
     parent = start(team, {"neural.learning_rate": 1e30}, flow="benchmark")
     state = team.ended(parent)

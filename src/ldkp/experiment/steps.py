@@ -26,7 +26,7 @@ from ldkp.methods.models import Model, open_model, tagger_of
 from ldkp.methods.prediction import RANKED, Predictor, predict, prediction_stages
 from ldkp.methods.protocol import TrainingData
 from ldkp.methods.table import find_method
-from ldkp.methods.training import fit, run_training, training_stage
+from ldkp.methods.training import fit, run_training, store_of, training_stage
 from ldkp.report.provenance import Provenance, Setup
 from ldkp.report.writing import Entry, report
 from ldkp.scoring.answers import Answers
@@ -139,7 +139,8 @@ class Experiment:
     def is_trained(self, system: System, papers: Papers) -> bool:
         # Under `auto`, only the machine that trains knows which profile its hardware calls for.
         known = self.plan.configuration.profile != "auto"
-        return known and bool(self.workspace.store.finished(self.training(system, papers)))
+        stage = self.training(system, papers) if known else None
+        return bool(stage and store_of(stage, self.workspace).finished(stage))
 
     def predict(self, work: Pass) -> list[Output]:
         """Each system's predictions. One without a model first fits the counts that it needs."""

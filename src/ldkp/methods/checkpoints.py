@@ -43,6 +43,11 @@ class Checkpoints:
     def exist(self) -> bool:
         return any(self.checkpoints.glob("*")) or self._is_stored()
 
+    def forced_by(self) -> str:
+        """The forced run that left a checkpoint on this machine, if one did."""
+        owner = self._folder / "forced-by"
+        return owner.read_text() if owner.exists() and any(self.checkpoints.glob("*")) else ""
+
     def restore(self) -> None:
         # This machine's own is the later one if the store refused it.
         own = max((file.stat().st_mtime for file in self.checkpoints.glob("[!.]*")), default=0)

@@ -12,6 +12,7 @@ from ldkp.methods.protocol import TrainingData
 from ldkp.methods.table import find_method
 from ldkp.settings.root import Settings
 from ldkp.stages import Counts, Output, Stage, Workspace
+from ldkp.stages.store import Store
 
 
 def fit(method: str, data: TrainingData, settings: Settings, workspace: Workspace) -> Model | None:
@@ -49,12 +50,20 @@ def training_stage(
     return Stage("train", _write_model, inputs, {"fitting": fitting}, found.name, patience=patience)
 
 
+def store_of(stage: Stage, workspace: Workspace) -> Store:
+    """A forced training that was cut short goes on, and the model before it is not reused."""
+    store = workspace.store
+    return replace(store, force=store.force or Checkpoints(store, store.key(stage)).forced_by())
+
+
 def run_training(stage: Stage, workspace: Workspace, listener: Listener | None = None) -> Model:
     """Run, resume or reuse a planned training. `listener` hears the curves as they are drawn."""
-    monitor = Checkpoints(workspace.store, workspace.store.key(stage), listener)
+    store = store_of(stage, workspace)
+    monitor = Checkpoints(store, store.key(stage), listener)
     options = {**stage.options, "monitor": monitor}
     try:
-        output = workspace.run(replace(stage, options=options, tidy=monitor.discard))
+        stage = replace(stage, options=options, tidy=monitor.discard)
+        output = store.finished(stage) or store.run(stage)
     finally:
         monitor.flush()
     return Model(stage.inputs["method"], output, stage.inputs["neural"])

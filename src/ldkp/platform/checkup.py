@@ -11,13 +11,20 @@ from ldkp.files import home
 
 
 def check_up(profile: str, overrides: Mapping[str, Any], pool: str | None = None) -> Checkup:
-    return examine(profile, overrides, pool, {"mlflow": _check_mlflow, "prefect": _check_prefect})
+    servers = {"mlflow": lambda: _check_mlflow(pool), "prefect": _check_prefect}
+    return examine(profile, overrides, pool, servers)
 
 
-def _check_mlflow() -> Finding:
+def _check_mlflow(pool: str | None) -> Finding:
     from ldkp.tracking.checkup import check_mlflow
+    from ldkp.tracking.database import MLFLOW
+    from ldkp.tracking.store import tracking_uri
 
-    return check_mlflow()
+    found = check_mlflow()
+    if pool and found.status == "ok" and tracking_uri() == MLFLOW.url:
+        advice = "Runs from other machines will fail here, unless you set MLFLOW_TRACKING_URI."
+        return Finding("warning", f"This worker tracks in its own home folder. {advice}")
+    return found
 
 
 def _check_prefect() -> Finding:

@@ -14,6 +14,7 @@ import psutil
 from prefect.exceptions import CancelledRun
 from prefect.runtime import flow_run
 
+from ldkp.errors import LdkpError
 from ldkp.experiment.omissions import tell
 from ldkp.experiment.plan import Plan
 from ldkp.experiment.steps import Experiment
@@ -30,6 +31,7 @@ from ldkp.stages.sources import without_credentials
 from ldkp.tracking.faults import patience
 from ldkp.tracking.provenance import code_tags
 from ldkp.tracking.runs import Run, Tracker
+from ldkp.tracking.store import tracking_uri
 
 log = logging.getLogger(__name__)
 Values = Mapping[str, Any]
@@ -82,9 +84,15 @@ class FlowContext:
         watch, is_rerun = self.watch, self.watch.run.run_count > 1
         # A run that someone has just started tells them at once.
         seconds = watch.outage_seconds if is_sent() or is_rerun else 0
+        server = f"MLflow at {without_credentials(tracking_uri())}"
         tracker = outlast(
-            Tracker.connect, "MLflow does not answer", seconds, lambda error: patience(error) > 0
+            Tracker.connect, f"{server} does not answer", seconds, lambda e: patience(e) > 0
         )
+        if watch.sent_by and tracker.lacks(watch.sent_by):
+            raise LdkpError(
+                f"this worker logs to {server}, which is not its sender's. Give both workers the "
+                "same MLFLOW_TRACKING_URI."
+            )
         resources.callback(lambda: tracker.outbox.close(watch.outage_seconds))
         close_own = partial(close_runs_of, tracker, watch.run.id)
         watch.last_acts.append(close_own)

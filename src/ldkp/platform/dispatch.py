@@ -112,7 +112,7 @@ class Dispatcher:
 
     def _pause(self, seconds: float) -> None:
         if self._stopped.wait(seconds) or self._watch.stopping.is_set():
-            raise CancelledRun("the run that sent this work has ended")
+            raise CancelledRun("the run is stopping")
 
     def _adopt(self, name: str, work: str) -> UUID | None:
         """A run that is at the same work already. A second one would share its checkpoints."""

@@ -4,7 +4,9 @@ Prefect's own kills its runs at once on SIGTERM, and also when it gives up on a 
 """
 
 import asyncio
+import os
 import signal
+import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +19,7 @@ from prefect.workers.process import ProcessWorker
 
 from ldkp.errors import LdkpError
 from ldkp.platform.connection import Connection, is_outage
+from ldkp.platform.deploying import POOLS
 from ldkp.platform.servers import WORKER_GRACE_SECONDS
 
 log = get_logger("worker")
@@ -68,11 +71,16 @@ class PatientWorker(ProcessWorker):
 
 
 def work(pool: str, limit: int | None, name: str | None) -> None:
-    """Until SIGTERM or Ctrl-C. A pool that the server lacks is made."""
-    with suppress(ObjectNotFound):
+    """Until SIGTERM or Ctrl-C. One of ldkp's two pools is made if the server lacks it."""
+    try:
         kind = Connection().ask(lambda client: client.read_work_pool(pool)).type
-        if kind != PatientWorker.type:
-            raise LdkpError(f"{pool} is a {kind} pool. deployments/README.md has its worker.")
+    except ObjectNotFound:
+        if pool not in POOLS:
+            raise LdkpError(f"there is no pool {pool!r}. ldkp's are cpu and gpu.") from None
+        kind = PatientWorker.type
+    if kind != PatientWorker.type:
+        raise LdkpError(f"{pool} is a {kind} pool. deployments/README.md has its worker.")
+    name = name or f"{pool}-worker-{socket.gethostname()}-{os.getpid()}"
     asyncio.run(_work(PatientWorker(pool, name=name, limit=limit or sys.maxsize)))
 
 

@@ -1,9 +1,13 @@
 """Which of MLflow's errors are an outage, and which a refusal."""
 
+import logging
 import math
 import re
 
 from ldkp.errors import can_pass
+
+# ldkp says once that a server is down, and urllib3 would at each try.
+logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
 
 # Its server answers 500 to a call that it cannot serve, and also while its storage is away.
 _SERVER_ERROR_SECONDS = 120

@@ -21,7 +21,7 @@ from ldkp.methods.checkpoints import CURVES, Checkpoints, read_curves
 from ldkp.methods.models import Model
 from ldkp.methods.prediction import Predictor
 from ldkp.methods.table import METHODS, Method, find_method
-from ldkp.methods.training import run_training
+from ldkp.methods.training import run_training, store_of
 from ldkp.readers.predictions import PREDICTIONS
 from ldkp.settings.loading import flatten
 from ldkp.settings.root import Settings
@@ -175,7 +175,7 @@ def interrupted_run(tracker: Tracker, stage: Stage, store: Store) -> Any:
 
 def train_with_curves(run: Run, stage: Stage, workspace: Workspace) -> Model:
     """Log the curves as they are drawn or, if the model is reused, those that it kept."""
-    finished = workspace.store.finished(stage)
+    finished = store_of(stage, workspace).finished(stage)
     with nullcontext() if finished else run.system_metrics():
         model = run_training(stage, workspace, lambda point, step: run.log_curves({step: point}))
     if curves := read_curves(model.output.path(CURVES)):

@@ -55,6 +55,14 @@ class Tracker:
                 raise
             return []
 
+    def lacks(self, run_id: str) -> bool:
+        """Whether the store says that it has no such run."""
+        try:
+            self.client.get_run(run_id)
+        except MlflowException as error:
+            return error.error_code == "RESOURCE_DOES_NOT_EXIST"
+        return False
+
     def search(self, *conditions: str) -> list[Any]:
         return self.client.search_runs([self.experiment], " and ".join(conditions))
 

@@ -85,7 +85,8 @@ class _Training:
             # Interrupted while it reads a tensor, PyTorch raises a ValueError in place of the stop.
             self.shelter.run(self._restore)
             start, total = self.state.step, self.total
-            steps = progress(self.schedule.steps(start, total), "Training steps", total - start)
+            what = "Remaining training steps" if start else "Training steps"
+            steps = progress(self.schedule.steps(start, total), what, total - start)
             try:
                 self._conclude_step()
                 for rows in steps:
