@@ -15,7 +15,7 @@ from tests.deployments.programs import programs
 _POSTGRES = """
 export PGDATA=/var/lib/postgresql/data/own PGUSER=$POSTGRES_USER
 initdb --username "$PGUSER" --pwfile <(echo "$POSTGRES_PASSWORD") --no-sync \\
-  --auth-local trust --auth-host scram-sha-256
+  --auth-local trust --auth-host scram-sha-256 --encoding UTF8
 pg_ctl start --wait --options "-c listen_addresses="
 psql --set ON_ERROR_STOP=1 --file /docker-entrypoint-initdb.d/*.sql postgres
 pg_ctl stop --wait

@@ -73,7 +73,7 @@ def _links(client: MlflowClient, run_id: str, logged: LoggedModel) -> str:
         "Its training and data": page(client, f"experiments/{logged.experiment_id}/runs/{run_id}"),
         "Its Prefect run": prefect,
     }
-    return " · ".join(f"[{title}]({url})" for title, url in links.items() if url)
+    return " | ".join(f"[{title}]({url})" for title, url in links.items() if url)
 
 
 def registered_fingerprints() -> set[str]:
