@@ -133,3 +133,8 @@ def use_s3(monkeypatch, address, key="key"):
     S3FileSystem.clear_instance_cache()
     # No later test must get a client for this address.
     monkeypatch.setattr(S3FileSystem, "cachable", False)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

@@ -7,9 +7,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ldkp.platform.servers import answers, claim_port
+from ldkp.platform.servers import answers
 from tests.deployments.processes import output, running
 from tests.deployments.programs import programs
+from tests.loopback import free_port
 
 # The administrator, and a user who may do nothing until given a role.
 _USERS = {"admin": "system:masters", "prefect-worker": "workers"}
@@ -58,8 +59,8 @@ def _write_logins(cluster, port):
 @contextmanager
 def control_plane(folder):
     packages = ("kubernetes-server >=1.31", "kubernetes-client", "etcd", "openssl")
-    cluster, port = Cluster(programs(*packages), folder), claim_port()
-    store, peer = (f"http://127.0.0.1:{claim_port()}" for _ in range(2))
+    cluster, port = Cluster(programs(*packages), folder)()
+    store, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
     _write_logins(cluster, port)
     output([cluster.programs / "openssl", "genrsa", "-out", folder / "accounts.key"])
     with ExitStack() as servers:

@@ -16,8 +16,8 @@ from ldkp.flows.evaluate import evaluate_flow
 from ldkp.flows.predict import predict_flow
 from ldkp.platform import watch
 from ldkp.platform.orphans import FLOW_RUN, PROCESS, close_orphans, process_tags
-from ldkp.platform.servers import claim_port
 from ldkp.tracking.runs import Tracker
+from tests.loopback import free_port
 from tests.stack.harness import until
 
 
@@ -72,7 +72,7 @@ def test_a_run_that_was_taken_for_dead_says_otherwise_and_cancel_stops_a_command
 def test_a_tracking_server_that_is_down_is_named_without_its_password(
     form, write_papers, monkeypatch
 ):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:hunter2@127.0.0.1:{claim_port()}")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:hunter2@127.0.0.1:{free_port()}")
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with pytest.raises(LdkpError, match=r"MLflow at http://127\.0\.0\.1:\d+ does not answer"):
         benchmark_flow([write_papers("test", range(2))], ["yake"], settings=form())

@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from ldkp.flows.batch import batch_flow
-from ldkp.platform.servers import claim_port, service
+from ldkp.platform.servers import service
+from tests.loopback import free_port
 from tests.stack.harness import until
 
 pytestmark = pytest.mark.slow
@@ -32,7 +33,7 @@ class Slow:
 def scheduler(prefect_server):
     from distributed import Client
 
-    address, quiet = f"tcp://127.0.0.1:{claim_port()}", ["--no-dashboard", "--dashboard-address"]
+    address, quiet = f"tcp://127.0.0.1:{free_port()}", ["--no-dashboard", "--dashboard-address"]
     common = ["--host", "127.0.0.1", *quiet, "127.0.0.1:0"]
     commands = [["dask", "scheduler", "--port", address.rpartition(":")[2], *common]]
     commands += [["dask", "worker", address, "--nthreads", "1", "--no-nanny", *common]] * 2

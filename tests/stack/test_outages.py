@@ -14,7 +14,7 @@ from itertools import count
 
 import pytest
 from prefect.client.schemas.filters import FlowRunFilter
-from prefect.states import AwaitingRetry
+from prefect.states import AwaitingRetry, Cancelling
 
 from tests.conftest import synthetic_papers
 from tests.stack.harness import until
@@ -199,6 +199,19 @@ def test_the_parent_is_stopped_and_its_next_run_takes_over(team, trial, undistur
     assert trial.result(again) == undisturbed
     assert (trial.sent(parent), trial.sent(again)) == (["COMPLETED"], ["COMPLETED"])
     assert team.statuses(parent) == ["KILLED"]
+
+
+def test_two_parents_share_a_child_and_one_may_cancel(team, trial, undisturbed):
+    parent, child = trial.under_way()
+    send(signal.SIGSTOP, processes_of(child))
+    other = trial.start()
+    until(lambda: "still at work" in team.logs(other))
+    team.prefect.set_flow_run_state(parent.id, Cancelling())
+    until(lambda: team.state(child) != "RUNNING")
+    send(signal.SIGCONT, processes_of(child))
+    assert trial.result(other) == undisturbed
+    assert (team.state(parent), trial.sent(parent)) == ("CANCELLED", ["CANCELLED"])
+    assert trial.sent(other) == ["COMPLETED"] * 2
 
 
 @pytest.mark.parametrize("told", ["all", "the worker"])

@@ -12,8 +12,9 @@ import pytest
 from mlflow import MlflowClient
 
 from ldkp.build.sample import write_sample
-from ldkp.platform.servers import claim_port, listen, mlflow_server
+from ldkp.platform.servers import listen, mlflow_server
 from ldkp.stages.outputs import MANIFEST, open_output
+from tests.loopback import free_port
 from tests.stack.harness import LDKP, environment, ldkp, local_runs, until
 
 pytestmark = pytest.mark.slow
@@ -135,7 +136,7 @@ class Waiting:
 
 def test_work_outlasts_the_tracking_server_and_the_next_run_logs_it(env, tmp_path, write_papers):
     (tmp_path / "waiting.py").write_text(WAITING)
-    port, database = claim_port(), f"sqlite:///{tmp_path}/team.db"
+    port, database = free_port(), f"sqlite:///{tmp_path}/team.db"
     env["MLFLOW_TRACKING_URI"] = f"http://127.0.0.1:{port}"
     command = ["benchmark", "--corpus", write_papers("papers", range(5))]
     command += ["--method", f"{tmp_path}/waiting.py:Waiting"]

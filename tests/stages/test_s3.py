@@ -5,16 +5,16 @@ from moto.server import ThreadedMotoServer
 from ldkp.corpora.finding import find_input
 from ldkp.corpora.preparation import prepare
 from ldkp.errors import LdkpError
-from ldkp.platform.servers import claim_port
 from ldkp.stages import Workspace, open_output
 from ldkp.stages.export import Destination
+from tests.loopback import free_port
 
 
 @pytest.fixture
 def s3(monkeypatch):
     from s3fs import S3FileSystem
 
-    server = ThreadedMotoServer("127.0.0.1", port := claim_port(), verbose=False)
+    server = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
     server.start()
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
     monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")

@@ -95,12 +95,6 @@ def answers(url: str) -> bool:
         return False
 
 
-def claim_port(port: int = 0) -> int:
-    """The port, or any if it is 0, after checking that it is free."""
-    with socket.create_server((LOOPBACK, port)) as probe:
-        return probe.getsockname()[1]
-
-
 def listen(port: int = 0) -> socket.socket:
     """A socket for a server to inherit. It is never let go, so no other server can answer on it."""
     return socket.create_server((LOOPBACK, port))
