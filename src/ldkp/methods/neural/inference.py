@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from ldkp.methods.neural.devices import computing, threads_for
+from ldkp.methods.neural.kernels import CastWeights, keeping
 from ldkp.methods.neural.memory import Budget
 from ldkp.methods.neural.token_classifier import Shape, TokenClassifier
 from ldkp.methods.neural.windows import Row
@@ -24,6 +25,8 @@ class Inference:
     longest: int
     budget: Budget
     on_gpu: bool
+    # Of one stream of papers, during which no step of training changes the weights.
+    cast: CastWeights = field(default_factory=dict)
 
     def shape(self, row: Row) -> Shape:
         # Padding costs a GPU less than a batch that is half empty does.
@@ -45,7 +48,7 @@ class Inference:
             torch.set_num_threads(threads)
         batch = self.classifier.batch(rows, shape.length)
         precision = computing(batch.ids.device.type, self.precision)
-        with torch.cuda.device_of(batch.ids), torch.inference_mode(), precision:
+        with torch.cuda.device_of(batch.ids), torch.inference_mode(), precision, keeping(self.cast):
             logits = self.classifier(batch.ids, batch.real, batch.is_global, shape.global_tokens)
             return logits.float().softmax(-1)
 

@@ -1,11 +1,16 @@
 """Dense layers and attention, where PyTorch's default kernels are slow on a CPU."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+CastWeights = dict[nn.Module, tuple[Tensor, Tensor]]
+_cast_weights: ContextVar[CastWeights] = ContextVar("cast weights")
 
 
 def dense(layer: nn.Linear, inputs: Tensor, gelu: bool = False) -> Tensor:
@@ -13,7 +18,20 @@ def dense(layer: nn.Linear, inputs: Tensor, gelu: bool = False) -> Tensor:
     dtype = computing_dtype(inputs)
     if torch.is_grad_enabled() or not (inputs.is_cpu and one_dnn_serves(dtype)):
         return nn.functional.gelu(layer(inputs)) if gelu else layer(inputs)
-    return _one_dnn(*(tensor.to(dtype) for tensor in (inputs, layer.weight, layer.bias)), gelu=gelu)
+    cast = _cast_weights.get({})
+    if layer not in cast:
+        cast[layer] = layer.weight.to(dtype), layer.bias.to(dtype)
+    return _one_dnn(inputs.to(dtype), *cast[layer], gelu=gelu)
+
+
+@contextmanager
+def keeping(cast: CastWeights) -> Iterator[None]:
+    """Within this, each layer's weights are cast once. They must not change while `cast` lives."""
+    token = _cast_weights.set(cast)
+    try:
+        yield
+    finally:
+        _cast_weights.reset(token)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from math import log
 from pathlib import Path
@@ -84,7 +84,8 @@ class Tagger:
         self, readings: Iterable[Reading], finish: Callable[[Tagging], T]
     ) -> Iterator[T | Exception]:
         """For each reading in order, what `finish` makes of its tagging, or its own failure."""
-        return iter(Pipeline(self.inference, self.subwords, self.windowing, readings, finish))
+        inference = replace(self.inference, cast={})
+        return iter(Pipeline(inference, self.subwords, self.windowing, readings, finish))
 
     def taggings(self, readings: Iterable[Reading]) -> Iterator[Tagging]:
         """Of each document's words, or of those in its first windows. A failure ends them."""
