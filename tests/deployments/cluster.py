@@ -59,7 +59,7 @@ def _write_logins(cluster, port):
 @contextmanager
 def control_plane(folder):
     packages = ("kubernetes-server >=1.31", "kubernetes-client", "etcd", "openssl")
-    cluster, port = Cluster(programs(*packages), folder)()
+    cluster, port = Cluster(programs(*packages), folder), free_port()
     store, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
     _write_logins(cluster, port)
     output([cluster.programs / "openssl", "genrsa", "-out", folder / "accounts.key"])
